@@ -1,0 +1,1 @@
+"""Errors, whole-file writes and the types that every layer shares."""

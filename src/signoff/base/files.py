@@ -1,0 +1,47 @@
+"""Writing files whole or not at all."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from signoff.base.errors import InputError
+
+
+def check_free(path: Path, *, overwrite: bool) -> None:
+    """Refuse a path that writing would destroy, or that cannot hold a file."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if blocker := next((parent for parent in path.parents if parent.is_file()), None):
+        raise InputError(f"{blocker} is a file, not a folder. Choose another --out.")
+    if path.exists() and not overwrite:
+        raise InputError(
+            f"{path} already exists. Choose another --out, or replace it with --overwrite."
+        )
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Give a draft path that becomes `path` if the block ends well, and vanishes if not."""
+    draft = path.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()
+        if path.exists():
+            draft.chmod(path.stat().st_mode)  # a private file stays private
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_texts(texts: Mapping[Path, str], *, overwrite: bool) -> None:
+    """Write several files. None is put in place until all are complete, and the first is last."""
+    for path in texts:
+        check_free(path, overwrite=overwrite)
+    with ExitStack() as drafts:
+        for path, text in texts.items():
+            drafts.enter_context(whole_file(path)).write_text(text, "utf-8", newline="\n")
