@@ -1,0 +1,93 @@
+"""What kind of thing a column holds. Outcomes play no part, and nor does row order."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from signoff.base.arrays import FloatArray
+from signoff.tables.cells import Column
+from signoff.tables.names import words_in
+
+Kind = Literal["number", "category", "identifier", "date", "free text", "constant", "empty"]
+
+SMALL_CATEGORY = 30  # distinct values, at most
+
+_ID_WORDS = {"id", "nbr", "mrn", "key", "uuid", "guid", "pid", "csn", "identifier", "index", "code"}
+_ID_ENDING = re.compile(
+    r"(patient|pat|subject|person|stay|visit|encounter|admission|hadm|case|record|row|order|"
+    r"account|hosp|hospital|site|ward|unit|study|unique|uniquep|nhs)(id|no|num|number)$"
+)
+_DATE_WORDS = {"date", "datetime", "timestamp", "dob", "dod", "dt", "dttm"}
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    r"^(?:\d{4}[-/.]\d{1,2}(?:[-/.]\d{1,2}|$)|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}:\d{2}"
+    rf"|\d{{1,2}}[-/. ]*{_MONTH}[-/., ]*\d{{2,4}}|(?:[a-z]+, )?{_MONTH}[-/. ]+\d{{1,4}})"
+)
+
+
+def named_as_identifier(name: str) -> bool:
+    """Whether the name says that the column holds identifiers or codes.
+
+    >>> [named_as_identifier(name) for name in ("HOSPNUM", "patient_nbr", "covid", "num_visits")]
+    [True, True, False, False]
+    """
+    words = words_in(name)
+    return bool(_ID_WORDS.intersection(words) or _ID_ENDING.search("".join(words)))
+
+
+def is_whole(numbers: FloatArray) -> bool:
+    return bool((numbers == np.floor(numbers)).all())
+
+
+def holds_numbers(column: Column) -> bool:
+    """Mostly numbers, with at most a few stray words such as 'pending'."""
+    unreadable = column.unreadable
+    words, numbers = int(unreadable.sum()), int(np.count_nonzero(~np.isnan(column.numbers)))
+    if words == 0 or words >= numbers:
+        return words == 0
+    return words <= 0.005 * numbers or len(column.take(unreadable).levels().keys) <= 5
+
+
+def kind_of(name: str, column: Column) -> Kind:
+    """Tell measurements and categories, which may be features, from the rest."""
+    filled = len(column) - int(np.count_nonzero(column.empty))
+    if filled == 0:
+        return "empty"
+    if holds_numbers(column):
+        return _kind_of_numbers(name, column, filled)
+    keys = column.levels().keys
+    if _most(keys.str.contains(_DATE)):
+        return "date"
+    if len(keys) == 1 and filled == len(column):
+        return "constant"
+    if len(keys) > SMALL_CATEGORY:
+        if len(keys) > (0.2 if named_as_identifier(name) else 0.5) * filled:
+            return "free text" if _most(keys.str.contains(" ")) else "identifier"
+        if _most(keys.str.count_matches(" ") >= 5):
+            return "free text"
+    return "category"
+
+
+def _kind_of_numbers(name: str, column: Column, filled: int) -> Kind:
+    values = np.unique(column.numbers)
+    values = values[~np.isnan(values)]
+    whole, many = is_whole(values), len(values) > SMALL_CATEGORY
+    if len(values) == 1 and not np.isnan(column.numbers).any():
+        return "constant"
+    if many and _DATE_WORDS.intersection(words_in(name)):
+        return "date"
+    if whole and values[0] >= 1900_01_01 and values[-1] <= 2299_12_31:
+        month, day = np.divmod(values % 10_000, 100)
+        if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
+            return "date"
+    if whole and named_as_identifier(name) and not {"index"}.intersection(words_in(name)[1:]):
+        return "identifier" if many and len(values) > 0.2 * filled else "category"
+    if many and ((len(values) > 0.9 * filled and whole) or np.median(values) >= 1e8):
+        return "identifier"
+    return "number"
+
+
+def _most(flags: pl.Series) -> bool:
+    return 2 * flags.sum() > len(flags)

@@ -1,0 +1,83 @@
+"""Column names: matching what a user typed, and reading the words in them."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from signoff.base.errors import InputError, listed
+
+MOST_COLUMNS = 10_000
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name share: not letter case, nor the kind of space.
+
+    >>> name_key(" Heart Rate") == name_key("heart_rate")
+    True
+    """
+    plain = unicodedata.normalize("NFKC", name).replace("\ufeff", "").replace("\u200b", "")
+    return re.sub(r"[\s_]+", "_", plain.strip().casefold())
+
+
+def words_in(name: str) -> list[str]:
+    """The words of a name, in lower case.
+
+    >>> words_in("PatientID"), words_in("diag_1")
+    (['patient', 'id'], ['diag', '1'])
+    """
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+
+
+def checked_names(header: Sequence[object]) -> list[str]:
+    """Names for a header's cells. A blank one is named by its place; a repeated one is an error."""
+    if len(header) > MOST_COLUMNS:
+        raise InputError(
+            f"The table has {len(header):,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Keep the columns that matter."
+        )
+    texts = ["" if cell is None else str(cell) for cell in header]
+    names = [text if text.strip() else f"column_{at}" for at, text in enumerate(texts, start=1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"Duplicate column names: {listed(repeated)}. Give each column a name of its own."
+        )
+    return names
+
+
+def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
+    """The table's own spelling of each wanted name. One error names all that are missing."""
+    spellings: dict[str, list[str]] = {}
+    for name in names:
+        spellings.setdefault(name_key(name), []).append(name)
+    wanted = list(wanted)
+    if missing := [name for name in wanted if name_key(name) not in spellings]:
+        near = [
+            spellings[key][0]
+            for name in missing
+            for key in difflib.get_close_matches(name_key(name), spellings, n=1)
+        ]
+        hint = f"Did you mean {listed(near)}?" if near else f"It has {listed(names, most=40)}."
+        raise InputError(f"The table has no column {listed(missing, most=40)}. {hint}")
+    found = [spellings[name_key(name)] for name in wanted]
+    if twins := next((matches for matches in found if len(matches) > 1), None):
+        raise InputError(
+            f"Duplicate column names: {listed(twins)} differ only in case or spacing. Rename one."
+        )
+    return [matches[0] for matches in found]
+
+
+def header_index(rows: Sequence[Sequence[str | None]], wanted: Iterable[str]) -> tuple[int, int]:
+    """Which of a table's first rows is the header, and how many wanted names it holds.
+
+    Titles above a header fill few cells. Of the fuller rows, the header is the first that holds
+    the most wanted names.
+    """
+    keys = {name_key(name) for name in wanted}
+    cells = [[name_key(cell) for cell in row if cell and cell.strip()] for row in rows]
+    widths = sorted(len(row) for row in cells if row) or [0]
+    full = [2 * len(row) > widths[len(widths) // 2] for row in cells]
+    held = [len(keys.intersection(row)) for row in cells]
+    index = max(range(len(rows)), key=lambda at: (full[at], held[at], -at))
+    return index, held[index]

@@ -1,0 +1,77 @@
+"""Which outcome label is the event."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from signoff.base.arrays import BoolArray
+from signoff.base.errors import InputError, counted, listed
+from signoff.tables.cells import MISSING, Column, parse_column
+
+# The only pairs that need no naming: no event, then event.
+_PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"))
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """For each row: whether it is an event, has no outcome, or has a third label."""
+
+    positive: str
+    negative: str
+    event: BoolArray
+    empty: BoolArray
+    other: BoolArray
+
+
+def missing_words(*labels: str | None) -> frozenset[str]:
+    """The words for "no outcome", less any that the user names as a label, such as 'none'."""
+    return MISSING - {label.strip().lower() for label in labels if label and label.strip()}
+
+
+def read_outcomes(
+    name: str, column: Column, positive: str | None, negative: str | None
+) -> Outcomes:
+    """Split a column into events and the rest. Whatever would be a guess is an error."""
+    levels = column.levels()
+    keys, labels = levels.keys.to_list(), levels.labels.to_list()
+    empty = levels.codes < 0
+    holds = f"Column {name!r} holds {listed(labels)}"
+    if not keys:
+        raise InputError(f"Column {name!r} holds no outcome in any row.")
+    if len(keys) == 1:
+        blanks = f" If a blank means no event ({counted(int(empty.sum()), 'row')}), fill it in."
+        raise InputError(
+            f"Column {name!r} holds one class only, {listed(labels)}. A certificate needs rows "
+            f"with the event and rows without.{blanks if empty.any() else ''}"
+        )
+
+    def place(label: str, option: str) -> int:
+        given = parse_column(pl.Series([label]), missing=())
+        spellings = given.levels().keys.to_list()
+        if given.numbers[0] in (0, 1):  # pandas turns true into 1, and the reverse
+            spellings += [("0", "false"), ("1", "true")][int(given.numbers[0])]
+        for key in spellings:
+            if key in keys:
+                return keys.index(key)
+        raise InputError(f"{holds}, but not {label!r}. Check --{option}.")
+
+    yes = None if positive is None else place(positive, "positive")
+    no = None if negative is None else place(negative, "negative")
+    if yes is None and no is None:
+        yes = next((keys.index(pair[1]) for pair in _PAIRS if set(pair) == set(keys)), None)
+    if yes is None and no is not None and len(keys) == 2:
+        yes = 1 - no
+    if yes is None:
+        also = ', and the label for "no" with --negative' if len(keys) > 2 and no is None else ""
+        raise InputError(f"{holds}. Name the event with --positive{also}.")
+    if no is None and len(keys) > 2:
+        raise InputError(
+            f'{holds}. Name the label for "no" with --negative; '
+            "rows with any other label are then left out."
+        )
+    no = 1 - yes if no is None else no
+    if yes == no:
+        raise InputError(f"--positive and --negative both name {labels[yes]!r}. They must differ.")
+    other = ~empty & ~np.isin(levels.codes, [yes, no])
+    return Outcomes(labels[yes], labels[no], levels.codes == yes, empty, other)

@@ -1,0 +1,112 @@
+"""Opening any table: a path, a polars frame or a pandas frame."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from signoff.base.errors import InputError
+from signoff.tables.cells import DecimalMark, decimal_marks
+from signoff.tables.delimited import open_delimited
+from signoff.tables.names import checked_names
+from signoff.tables.source import Batches, Source, batch_rows, slices
+
+# pandas is optional, so its frames have no name to annotate with.
+Table = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any
+
+
+def is_pandas(table: object) -> bool:
+    """Whether this is a pandas frame, without importing pandas."""
+    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
+
+
+def open_table(
+    table: Table, wanted: Sequence[str], *, encoding: str | None = None, sheet: str | None = None
+) -> Source:
+    """Open a table. The `wanted` column names show which row is the header, and which sheet.
+
+    A file's first bytes tell its format; its name does not matter.
+    """
+    if isinstance(table, pl.LazyFrame):
+        table = table.collect()
+    elif is_pandas(table):
+        table = _from_pandas(table)
+    if isinstance(table, pl.DataFrame):
+        return Source(table.columns, slices(table))
+    if not isinstance(table, str | os.PathLike):
+        raise InputError(
+            f"The table is a {type(table).__name__}. Give a path, a polars frame or a pandas frame."
+        )
+
+    path = Path(table).expanduser()
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Give a CSV, Parquet or xlsx file.")
+    with _reading(path):
+        with path.open("rb") as file:
+            magic = file.read(4)
+        if magic == b"PAR1":
+            source = _open_parquet(path)
+        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            from signoff.tables.workbook import open_workbook
+
+            source = open_workbook(path, wanted, sheet)
+        else:
+            source = open_delimited(path, wanted, encoding, gzip=magic.startswith(b"\x1f\x8b"))
+
+    def batches() -> Batches:
+        with _reading(path):
+            yield from source.batches
+
+    return replace(source, batches=batches())
+
+
+def marked_batches(source: Source) -> Iterator[tuple[pl.DataFrame, dict[str, DecimalMark], float]]:
+    """The batches, each with the decimal marks that the table's first rows show."""
+    marks: dict[str, DecimalMark] | None = None
+    for frame, done in source.batches:
+        if marks is None and frame.height:
+            marks = decimal_marks(frame.head(max(20_000 // frame.width, 50)))
+        yield frame, marks or {}, done
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip().rstrip(".")
+        raise InputError(f"Cannot read {path}: {cause}. Is it whole, and yours to read?") from None
+
+
+def _open_parquet(path: Path) -> Source:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16)
+    names = checked_names(file.schema_arrow.names)
+
+    def batches() -> Batches:
+        with file:
+            read = 0
+            if not file.metadata.num_rows:
+                yield pl.DataFrame(file.read().rename_columns(names)), 1.0
+            for batch in file.iter_batches(batch_rows(len(names))):
+                read += batch.num_rows
+                yield pl.DataFrame(batch.rename_columns(names)), read / file.metadata.num_rows
+
+    return Source(names, batches())
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    columns = []
+    for at, name in enumerate(checked_names(list(frame.columns))):
+        cells = frame.iloc[:, at]
+        if cells.dtype.kind not in "biufMm":  # objects and categories may mix types
+            cells = cells.astype("string")
+        columns.append(pl.Series(name, pa.array(cells, from_pandas=True)))
+    return pl.DataFrame(columns)

@@ -1,0 +1,107 @@
+"""Spotting a column that shows the same patient in several rows."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from signoff.base.arrays import FloatArray, IntArray
+from signoff.tables.cells import Column, Levels
+from signoff.tables.kinds import Kind, holds_numbers, is_whole, named_as_identifier
+from signoff.tables.names import words_in
+
+_SUFFIX = "(id|identifier|nbr|nr|no|num|number|key|code|uuid|hash|name)"
+_PERSON = re.compile(
+    rf"(patient|subject|person|member|participant){_SUFFIX}$|^(pat|pt|subj|nhs){_SUFFIX}$"
+    r"|^(patient|subject|person|participant|(unique)?pid|id)$|mrn$|^medicalrecord"
+    r"|(encounter|stay|visit|hadm|admission|case|record|study)id$"
+)
+_SHARED = re.compile(
+    r"hosp|site|cent(er|re)|clinic|ward|unit|facility|practice|provider|doctor|physician|nurse"
+    r"|zip|post|county|region|diag|icd|drg|cpt|procedure|drug|batch|^bed|^room"
+)
+_TRAITS = {"sex", "gender", "dob", "birth", "birthdate", "age"}
+_FEWEST_PAIRS = 20
+
+
+def likely_patient_columns(
+    columns: Mapping[str, Column], kinds: Mapping[str, Kind]
+) -> dict[str, int]:
+    """The columns that look like a patient's identifier and repeat, with their distinct values.
+
+    Any of three signs is enough: the name; rows that share a value also share sex or age; or the
+    values are spread as identifiers are and measurements are not.
+    """
+    traits = {
+        name: column.levels().codes
+        for name, column in columns.items()
+        if _TRAITS.intersection(words_in(name))
+    }
+    found = {}
+    for name, column in columns.items():
+        numbers = column.numbers[~np.isnan(column.numbers)] if holds_numbers(column) else None
+        if kinds[name] in ("empty", "date") or (numbers is not None and not is_whole(numbers)):
+            continue
+        squashed = "".join(words_in(name))
+        named = bool(_PERSON.search(squashed))
+        if not named and (name in traits or _SHARED.search(squashed)):
+            continue
+        levels = column.levels()
+        counts = np.bincount(levels.codes[levels.codes >= 0])
+        rows, distinct = int(counts.sum()), len(counts)
+        if distinct == rows:
+            continue
+        # Any one patient is a small part of a table, where a common code or value is not.
+        thin = distinct >= max(30, rows / 200) and counts.max() <= max(10, rows / 30)
+        if named or (
+            thin
+            and rows - distinct >= _FEWEST_PAIRS
+            and (
+                any(_shared_by_repeats(levels.codes, trait) for trait in traits.values())
+                or _spread_as_identifiers(name, levels, numbers, rows)
+            )
+        ):
+            found[name] = distinct
+    return found
+
+
+def _shared_by_repeats(codes: IntArray, trait: IntArray) -> bool:
+    """Whether rows with one value nearly always have one trait, which chance would not give."""
+    known = (codes >= 0) & (trait >= 0)
+    codes, trait = codes[known].astype(np.int64), trait[known]
+
+    def pairs(values: IntArray) -> int:
+        counts = np.unique(values, return_counts=True)[1]
+        return int((counts * (counts - 1) // 2).sum())
+
+    repeats = pairs(codes)
+    if repeats < _FEWEST_PAIRS:
+        return False
+    by_chance = pairs(trait) / (len(trait) * (len(trait) - 1) // 2)
+    return by_chance < 0.7 and pairs(codes * (trait.max() + 1) + trait) > 0.9 * repeats
+
+
+def _spread_as_identifiers(
+    name: str, levels: Levels, numbers: FloatArray | None, rows: int
+) -> bool:
+    distinct = len(levels.keys)
+    if distinct < rows / 20:
+        return False
+    if named_as_identifier(name):
+        return True
+    if numbers is None:  # codes such as 002-1039: long, unspaced, with digits
+        return 2 * levels.keys.str.contains(r"^\S{3,}\d\S*$").sum() > distinct and (
+            levels.keys.str.len_chars().to_numpy().mean() >= 5
+        )
+    values = np.unique(numbers)
+    if len(values) < 30:
+        return False
+    gaps = np.diff(values)
+    step = np.gcd.reduce(gaps.astype(np.int64))
+    # A measurement hits a neighbouring value about as often as the same one.
+    if rows - distinct > 20 * (np.count_nonzero(gaps == step) + 1) and np.median(gaps) > 20 * step:
+        return True
+    # A counter fills its range evenly, to both ends. A measurement thins out.
+    even = np.abs(np.sort(numbers) - np.linspace(values[0], values[-1], len(numbers))).max()
+    counter = values[0] >= 1000 or (values[0] in (0, 1) and bool((gaps == 1).all()))
+    return bool(step == 1 and counter and even < 0.1 * (values[-1] - values[0]))

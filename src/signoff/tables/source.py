@@ -1,0 +1,56 @@
+"""An open table, whatever it came from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+# A batch of rows, and the share of the table that has been read with it.
+Batches = Iterator[tuple[pl.DataFrame, float]]
+Progress = Callable[[str, float], None]
+
+HEADER_WITHIN = 100  # rows; titles above a header are fewer
+BATCH_CELLS = 2_000_000
+
+
+def no_progress(step: str, done: float) -> None:
+    """The progress callback that shows nothing."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table's column names, and its rows in at least one batch, with cells as they were."""
+
+    names: list[str]
+    batches: Batches
+    all_text: bool = False  # the file has no types, so every column comes as text
+
+
+def batch_rows(columns: int) -> int:
+    """How many rows make a batch."""
+    return max(BATCH_CELLS // max(columns, 1), 1000)
+
+
+def slices(frame: pl.DataFrame) -> Batches:
+    """A frame in memory as batches."""
+    step = batch_rows(frame.width)
+    for start in range(0, max(frame.height, 1), step):
+        yield frame.slice(start, step), min((start + step) / max(frame.height, 1), 1.0)
+
+
+def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """Drop the rows with nothing in any cell: in a sheet they are spacing, not patients.
+
+    With a single column they stay, since there a blank row is a missing value.
+    """
+    if frame.width == 1:
+        return frame
+    blank = pl.repeat(True, frame.height, eager=True)
+    for cells in frame.iter_columns():
+        if cells.dtype == pl.String:
+            blank &= (cells.str.strip_chars() == "").fill_null(True)
+        else:
+            blank &= cells.is_null()
+        if not blank.any():
+            return frame
+    return frame.filter(~blank)
