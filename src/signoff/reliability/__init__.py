@@ -1,0 +1,1 @@
+"""Confidence scores: how likely each prediction is to be right."""
