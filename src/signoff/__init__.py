@@ -1,0 +1,21 @@
+"""Decide when a clinical AI model may act without human review."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from signoff.api import Certification, Gate, InputError, certify, demo, load_gate
+
+__all__ = ["Certification", "Gate", "InputError", "certify", "demo", "load_gate"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the numeric stack on first use, so that `signoff --help` starts at once."""
+    if name not in __all__:
+        raise AttributeError(f"module 'signoff' has no attribute {name!r}")
+    from signoff import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,51 @@
+"""The `signoff` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from signoff.base.errors import InputError
+from signoff.cli.certify import certify
+from signoff.cli.decide import decide
+from signoff.cli.demo import demo
+from signoff.cli.shared import BAD_INPUT, say
+
+# Tracebacks stay plain: the decorated ones can print patient values.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, certify, decide):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"signoff {version('signoff')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Decide when a clinical AI model may act without human review.
+
+    Exit status: 0 done, 2 bad input, 3 nothing could be certified.
+    """
+
+
+def main() -> None:
+    """Run a command. Bad input gives one message and no traceback."""
+    try:
+        app(prog_name="signoff")
+    except InputError as error:
+        say(f"Error: {error}", aside=True)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""Certifying a gate, storing it, and applying it to new rows."""

@@ -1,0 +1,133 @@
+"""A gate: a rule with its certificate, kept as one JSON file."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError, model_validator
+
+from signoff.base.errors import InputError
+from signoff.base.files import write_texts
+from signoff.base.records import GATE_FORMAT, Record
+from signoff.gate.batch import Tally, decide_file, decide_table
+from signoff.gate.certificate import Certificate, Provenance
+from signoff.gate.rule import Rule
+from signoff.tables.reading import Table
+from signoff.tables.source import Progress, no_progress
+
+GATE_FILE = "gate.json"
+
+_MOST_BYTES = 50_000_000
+
+
+class Gate(Record):
+    """Decides which predictions go ahead unreviewed. Made by `certify`, read by `load_gate`."""
+
+    rule: Rule
+    certificate: Certificate
+    provenance: Provenance
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        passed = [(t.group, t.cutoff) for t in self.certificate.tests if t.status == "certified"]
+        cutoffs = [(cutoff.group, cutoff.confidence) for cutoff in self.rule.cutoffs]
+        if passed != cutoffs or self.certificate.certified != bool(cutoffs):
+            raise ValueError("the cutoffs are not those that the certificate covers")
+        return self
+
+    def __repr__(self) -> str:
+        state = "certified" if self.certified else "not certified"
+        return f"<Gate {self.checksum[:12]}: {state}, {self.rule.score.kind} confidence>"
+
+    __str__ = __repr__
+
+    @property
+    def certified(self) -> bool:
+        """Whether any row can be automatic."""
+        return self.certificate.certified
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that `decide` needs."""
+        return self.rule.columns
+
+    @property
+    def checksum(self) -> str:
+        """The SHA-256 of the contents, which identifies the gate."""
+        return _checksum(self._contents())
+
+    def decide(self, table: Table, *, encoding: str | None = None, sheet: str | None = None) -> Any:
+        """The table's rows and columns, in order, plus five columns.
+
+        They are `decision` ('accept' or 'review'), `prediction` (0 or 1), `confidence`, `profile`
+        and `reason` (why a row goes to review). An input column with one of these names is kept
+        as `input_<name>`. A pandas frame comes back as one, and anything else as a polars frame.
+        """
+        return decide_table(self.rule, table, encoding, sheet)
+
+    def decide_file(
+        self,
+        table: Table,
+        out: str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        progress: Progress = no_progress,
+    ) -> Tally:
+        """As `decide`, but streamed to a CSV, Parquet or xlsx file. Gives the counts."""
+        return decide_file(self.rule, table, Path(out), overwrite, encoding, sheet, progress)
+
+    def to_json(self) -> str:
+        """The text of the gate's file."""
+        contents = self._contents()
+        return json.dumps({"checksum": _checksum(contents), **contents}, indent=1) + "\n"
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the gate's file, whole or not at all."""
+        write_texts({Path(path): self.to_json()}, overwrite=overwrite)
+
+    def _contents(self) -> dict[str, Any]:
+        return {"format": GATE_FORMAT, "columns": self.columns, **self.model_dump(mode="json")}
+
+
+def load_gate(path: str | os.PathLike[str]) -> Gate:
+    """Read a gate from its file, or from the folder that holds `gate.json`. No code is run.
+
+    A file that was damaged or edited is refused with `InputError`.
+    """
+    file = Path(path).expanduser()
+    file = file / GATE_FILE if file.is_dir() else file
+    try:
+        with file.open("rb") as stream:
+            contents = json.loads(stream.read(_MOST_BYTES))
+    except OSError as error:
+        raise InputError(f"Cannot read the gate {file}: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        contents = None
+    if not isinstance(contents, dict) or not {"format", "rule"} <= contents.keys():
+        raise InputError(
+            f"{file} is not a gate, or is cut short. Give the {GATE_FILE} that certify wrote."
+        )
+    if contents["format"] != GATE_FORMAT:
+        raise InputError(
+            f"{file} has format {contents['format']!r:.20}, and this signoff reads format "
+            f"{GATE_FORMAT}. Upgrade signoff."
+        )
+    mend = "Restore it from a copy, or certify again."
+    if contents.pop("checksum", None) != _checksum(contents):
+        raise InputError(f"{file} was damaged or edited: its checksum does not match. {mend}")
+    try:
+        return Gate.model_validate({name: contents.get(name) for name in Gate.model_fields})
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "gate"
+        raise InputError(f"{file} is not a valid gate ({place}: {first['msg']}). {mend}") from None
+
+
+def _checksum(contents: dict[str, Any]) -> str:
+    """Of the values and not the bytes, so line endings and indentation do no harm."""
+    canonical = json.dumps(contents, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()

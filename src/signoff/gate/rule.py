@@ -1,0 +1,125 @@
+"""The one decision function. What is certified and what is applied are both this."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from signoff.base.arrays import BoolArray, FloatArray, IntArray
+from signoff.base.records import Record, Share
+from signoff.gate.options import Answers
+from signoff.reliability.scores import Columns, Score
+from signoff.tables.cells import all_distinct
+from signoff.tables.cohort import probabilities
+
+NO_PROBABILITY = "no valid probability"
+NOT_CERTIFIED = "the gate is not certified"
+BELOW_CUTOFF = "confidence is below the cutoff"
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """For each row: the model's answer, the confidence, and any reason to send it to review."""
+
+    valid: BoolArray  # it has a probability, and so a prediction
+    prediction: BoolArray
+    confidence: FloatArray  # NaN where there is none
+    reason: IntArray  # into `reasons`; -1 where there is none
+    reasons: tuple[str, ...]
+
+    @property
+    def automatic(self) -> BoolArray:
+        return self.reason < 0
+
+    @property
+    def eligible_confidence(self) -> FloatArray:
+        """The confidence, and minus infinity for a row that already goes to review."""
+        return np.where(self.automatic, self.confidence, -np.inf)
+
+    def reviewing(self, more: dict[str, BoolArray]) -> "Verdicts":
+        """With more rows sent to review. A row keeps the first reason that it met."""
+        reason = self.reason.copy()
+        for index, rows in enumerate(more.values(), start=len(self.reasons)):
+            np.putmask(reason, rows & (reason < 0), index)
+        return Verdicts(
+            self.valid, self.prediction, self.confidence, reason, (*self.reasons, *more)
+        )
+
+    def reason_counts(self) -> dict[str, int]:
+        """How many rows go to review for each reason that occurs, commonest first."""
+        counts = np.bincount(self.reason + 1, minlength=len(self.reasons) + 1)[1:]
+        order = np.argsort(-counts, kind="stable")
+        return {self.reasons[at]: int(counts[at]) for at in order if counts[at]}
+
+
+class Cutoff(Record):
+    """The lowest confidence that is automatic in one group, or for everyone if `group` is None."""
+
+    group: str | None
+    confidence: float
+
+
+class Rule(Record):
+    """Everything that a decision depends on. With no cutoffs, every row goes to review."""
+
+    probability: str
+    threshold: Share
+    answers: Answers
+    score: Score
+    within: str | None
+    cutoffs: tuple[Cutoff, ...] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        grouped = self.within is not None
+        if any((cutoff.group is not None) != grouped for cutoff in self.cutoffs):
+            raise ValueError("cutoffs have groups when `within` is set, and only then")
+        if not all_distinct([cutoff.group or "" for cutoff in self.cutoffs]):
+            raise ValueError("a group has two cutoffs")
+        return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that a decision needs."""
+        within = () if self.within is None else (self.within,)
+        return tuple(dict.fromkeys((self.probability, *within, *self.score.columns)))
+
+    def assess(self, columns: Columns) -> Verdicts:
+        """All that comes before the cutoff: the prediction, the confidence and the guards."""
+        probability = probabilities(columns[self.probability])
+        valid, prediction = ~np.isnan(probability), probability >= self.threshold
+        confidence, guards = self.score(probability, prediction, columns)
+        reasons = {NO_PROBABILITY: ~valid, **guards}
+        if self.answers != "both":
+            barred = "no" if self.answers == "yes" else "yes"
+            reasons[f"the answer {barred!r} always goes to review"] = prediction == (
+                barred == "yes"
+            )
+        unjudged = np.full(len(valid), -1, np.int32)
+        confidence = np.where(valid, confidence, np.nan)
+        return Verdicts(valid, prediction, confidence, unjudged, ()).reviewing(reasons)
+
+    def groups(self, columns: Columns, labels: list[str | None]) -> IntArray:
+        """For each row, where its group stands in `labels`, or -1."""
+        if self.within is None:
+            return np.zeros(len(columns[self.probability]), np.int32)
+        levels = columns[self.within].levels()
+        return levels.positions_in([label or "" for label in labels], absent=-1, empty=-1)
+
+    def cut(self, assessed: Verdicts, columns: Columns) -> Verdicts:
+        """Apply the cutoffs to what `assess` found."""
+        if not self.cutoffs:
+            return assessed.reviewing({NOT_CERTIFIED: assessed.valid})
+        group = self.groups(columns, [cutoff.group for cutoff in self.cutoffs])
+        lowest = np.array([cutoff.confidence for cutoff in self.cutoffs])[group]
+        return assessed.reviewing(
+            {
+                f"not certified for this value of {self.within!r}": group < 0,
+                BELOW_CUTOFF: ~(assessed.confidence >= lowest),
+            }
+        )
+
+    def decide(self, columns: Columns) -> Verdicts:
+        """The verdict on each row, which no other row affects."""
+        return self.cut(self.assess(columns), columns)

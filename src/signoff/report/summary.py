@@ -1,0 +1,73 @@
+"""A certification in a few lines of plain text."""
+
+from collections.abc import Sequence
+
+from signoff.base.errors import counted, listed
+from signoff.gate.results import Results
+from signoff.report import wording
+from signoff.report.numbers import per_thousand, percent
+
+
+def summary(results: Results, rare_groups: Sequence[str] = ()) -> str:
+    """The certificate, what it costs or what would help, and the rows and columns used."""
+    certified = results.certificate.certified
+    verdict = "CERTIFIED." if certified else "NOT CERTIFIED: every row goes to review."
+    promise = [
+        f"{verdict} {wording.statement(results)}:",
+        *(f"  - {each}" for each in wording.promises(results)),
+        *wording.scope(results, rare_groups),
+    ]
+    parts = [promise, _cost(results) if certified else _advice(results), _inputs(results)]
+    return "\n\n".join(
+        "\n".join(lines) for lines in [*([[results.title]] if results.title else []), *parts]
+    )
+
+
+def _cost(results: Results) -> list[str]:
+    work = results.workload
+    rows, no, yes = work.automatic.total, work.error_when_no, work.error_when_yes
+
+    def line(count: int, text: str) -> str:
+        return f"{per_thousand(count, rows):>9}  {text}"
+
+    def answers(name: str, total: int, share: float | None) -> str:
+        return line(total, f'  answer "{name}"' + (f", {percent(share)} wrong" if total else ""))
+
+    return [
+        f"Per 1,000 {wording.unit(results)}, on {rows:,} test rows:",
+        line(work.automatic.count, "automatic"),
+        answers("no", no.total, no.share),
+        answers("yes", yes.total, yes.share),
+        line(rows - work.automatic.count, "reviewed"),
+        line(work.error.count, f"errors ({percent(work.error.share)} of automatic)"),
+        line(work.missed.count, f"missed events ({percent(work.missed.share)} of events)"),
+        wording.binding(results),
+        *(
+            f"Missed most: {group.column} {group.value}, {percent(group.missed.share)} of its "
+            f"{group.missed.total:,} events."
+            for group in wording.most_missed(results, 1)
+        ),
+    ]
+
+
+def _advice(results: Results) -> list[str]:
+    remedies = (f"  - {each}" for each in wording.remedies(results))
+    return [wording.cause(results), *remedies, wording.PLANNING_ONLY]
+
+
+def _inputs(results: Results) -> list[str]:
+    lines = [
+        f'Event: {wording.event(results)}. The prediction is "yes" from {results.threshold:g} up.',
+        f"Confidence ({results.confidence}): {wording.score(results)}.",
+        f"The gate uses {listed(results.columns_needed, most=60)}.",
+    ]
+    if results.columns_guarded:
+        lines.append("A row unlike the fitting rows in any of those features goes to review.")
+    elif results.features and any(each.confidence == "learned" for each in results.attempts):
+        lines.append(f"Learning from {listed(results.features, most=60)} gave no wider gate.")
+    table = results.table
+    lines += [f"Left out: {counted(n, 'row')} ({why})." for why, n in table.rows_left_out.items()]
+    for why in dict.fromkeys(table.columns_left_out.values()):
+        names = [name for name, reason in table.columns_left_out.items() if reason == why]
+        lines.append(f"Left out: {listed(names, most=20)} ({why}).")
+    return lines

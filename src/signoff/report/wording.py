@@ -1,0 +1,155 @@
+"""The sentences that the report and the terminal share."""
+
+from collections.abc import Sequence
+
+from signoff.base.errors import counted, listed
+from signoff.base.records import FEWEST_NAMED
+from signoff.gate.breakdown import Group
+from signoff.gate.results import Results
+from signoff.report.numbers import exact, percent
+
+_FEWEST_EVENTS = 10  # a group with fewer is not ranked
+
+
+def unit(results: Results) -> str:
+    """What one row is."""
+    return "predictions" if results.certificate.approximate else "patients"
+
+
+def event(results: Results) -> str:
+    roles = results.provenance.roles
+    return f"{roles.outcome} = {roles.positive}"
+
+
+def promises(results: Results) -> list[str]:
+    """The budgets, in words."""
+    certificate = results.certificate
+    error = f"at most {exact(certificate.max_error)} of automatic answers are wrong"
+    missed = (
+        f'at most {exact(certificate.max_missed)} of all events are missed by an automatic "no"'
+    )
+    return [error, missed] if certificate.max_missed < 1 else [error]
+
+
+def statement(results: Results) -> str:
+    """The opening of the certificate, which the promises complete."""
+    certificate, within = results.certificate, results.provenance.roles.within
+    level = ("about " if certificate.approximate else "") + exact(1 - certificate.delta)
+    if not certificate.certified:
+        where = f" for any group of {within!r}" if within else ""
+        return f"These rows do not show{where}, with {level} confidence, that"
+    where = f", in each certified group of {within!r} at once" if within else ""
+    return f"With {level} confidence, for new patients from the same population{where}"
+
+
+def scope(results: Results, rare_groups: Sequence[str] = ()) -> list[str]:
+    """What narrows or qualifies the certificate."""
+    certificate, options = results.certificate, results.provenance.options
+    within = results.provenance.roles.within
+    notes = []
+    if certificate.max_missed == 1 and options.answers != "yes":
+        notes.append("Missed events have no budget here: the gate may clear many of them.")
+    if options.answers != "both":
+        notes.append(f'Only "{options.answers}" answers can be automatic.')
+    if certificate.approximate:
+        notes.append(
+            f"The certificate is approximate, because patients repeat: {certificate.test_rows:,} "
+            f"test rows come from {certificate.test_patients:,} patients."
+        )
+    if within is None:
+        return notes
+    leads = {
+        "certified": f"Certified groups of {within!r}",
+        "too small": "Too small to certify, so always reviewed",
+        "not certified": "Tested and not certified, so always reviewed",
+    }
+    for status, lead in leads.items():
+        if names := [str(test.group) for test in certificate.tests if test.status == status]:
+            notes.append(f"{lead}: {listed(names, most=20)}.")
+    if results.rare_groups:
+        named = f": {listed(rare_groups, most=20)} (named in no file)" if rare_groups else ""
+        notes.append(
+            f"Too small to certify, with under {FEWEST_NAMED} patients, so always reviewed: "
+            f"{counted(results.rare_groups, 'group')}{named}."
+        )
+    return notes
+
+
+def binding(results: Results) -> str:
+    """Which budget keeps the gate from being wider."""
+    tests = [test for test in results.certificate.tests if test.status == "certified"]
+    names = {"max_error": "the error budget", "max_missed": "the budget for missed events"}
+    binds = {budget: sum(test.binds == budget for test in tests) for budget in names}
+    found = [budget for budget in names if binds[budget]]
+    if not found:
+        return "No budget binds: every cutoff that was tried lets no more rows through."
+    if len(found) == 1 and binds[found[0]] == len(tests):
+        return f"{names[found[0]].capitalize()} ({found[0]}) binds: it is what stops a wider gate."
+    parts = [f"{names[b]} ({b}) binds in {counted(binds[b], 'group')}" for b in found]
+    return ", and ".join(parts).capitalize() + "."
+
+
+def most_missed(results: Results, count: int) -> list[Group]:
+    """The groups missed more than everyone is, one a column, surest first."""
+    overall = results.workload.missed.share or 0
+    ranked = sorted(results.groups, key=lambda group: -(group.missed.low or 0))
+    worst: dict[str, Group] = {}
+    for group in ranked:
+        if group.missed.total >= _FEWEST_EVENTS and (group.missed.share or 0) > overall:
+            worst.setdefault(group.column, group)
+    return list(worst.values())[:count]
+
+
+def cause(results: Results) -> str:
+    """Why nothing was certified."""
+    advice, certificate = results.advice, results.certificate
+    assert advice is not None
+    lowest, events = percent(advice.lowest_error), results.workload.missed.total
+    return {
+        "small groups": f"No group has {FEWEST_NAMED} patients.",
+        "no eligible rows": "No test row could be automatic at any cutoff that was tried.",
+        "error": f"The model errs too often: even its most confident answers were {lowest} wrong.",
+        "missed": "Wherever the error was within its budget, too many events were missed.",
+        "too few rows": (
+            f"The error was as low as {lowest} at the best cutoff, but "
+            f"{counted(certificate.test_rows, 'test row')} cannot show that the budget holds."
+        ),
+        "too few events": (
+            f"With {counted(events, 'event')} in the test rows, there are too few to show that at "
+            f"most {exact(certificate.max_missed)} are missed."
+        ),
+    }[advice.cause]
+
+
+def remedies(results: Results) -> list[str]:
+    """What would help."""
+    advice = results.advice
+    assert advice is not None
+    budget = "No budget is supported by these rows."
+    if advice.max_error is not None:
+        budget = (
+            "The tightest budget that these rows support is "
+            f"--max-error {advice.max_error:g} --max-missed {advice.max_missed:g}."
+        )
+    rows = "More rows are unlikely to help with the budget you asked for."
+    if advice.cause == "small groups":
+        rows = "Merge the groups, or leave out --within."
+    elif advice.rows_needed is not None:
+        first = ", for the first group to pass" if results.provenance.roles.within else ""
+        rows = (
+            f"The budget you asked for needs about {advice.rows_needed:,} rows like these{first}."
+        )
+    return [budget, rows]
+
+
+PLANNING_ONLY = "These are planning figures. A new certificate must confirm them on new rows."
+
+
+def score(results: Results) -> str:
+    """What the confidence is."""
+    return {
+        "model": "the model's own probability of the answer it gave",
+        "calibrated": "the model's probability of the answer it gave, recalibrated on fitting rows",
+        "learned": "the chance that the answer is right, learned from the probability and features",
+        "column": f"the table's column {results.provenance.roles.own_confidence!r}",
+    }[results.confidence]
