@@ -89,7 +89,9 @@ def _outlook(counted: Counted, options: Options, delta: float) -> tuple[float, f
 def _growth(rate: Rate, budget: float, level: float) -> FloatArray:
     # The best of many cutoffs looks better than it is, so each is taken at a cautious estimate.
     likely = np.minimum(rate.upper(0.25), (rate.observed + budget) / 2)
-    return rows_for_power(likely, budget, level, _POWER) / np.maximum(rate.effective, 0.5)
+    return rows_for_power(likely, budget, level, _POWER) / np.maximum(
+        rate.size * rate.worth(budget), 0.5
+    )
 
 
 def _round_up(rows: float) -> int:

@@ -16,7 +16,7 @@ from signoff.gate.rule import Rule, Verdicts
 from signoff.tables.cells import parse_column
 from signoff.tables.names import find_columns, name_key
 from signoff.tables.reading import Table, is_pandas, marked_batches, open_table
-from signoff.tables.source import Progress, Source, no_progress
+from signoff.tables.source import Progress, Source, no_progress, one_ahead
 from signoff.tables.writing import with_numbers, writer_for
 
 ADDED = ("decision", "prediction", "confidence", "profile", "reason")
@@ -71,7 +71,7 @@ def decide_file(
     find_columns(rule.columns, source.names)
     check_free(out, overwrite=overwrite)
     tally = Tally()
-    write(_decided(rule, source, tally, progress))
+    write(one_ahead(_decided(rule, source, tally, progress)))
     return tally
 
 

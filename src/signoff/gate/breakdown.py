@@ -13,6 +13,7 @@ from signoff.tables.kinds import SMALL_CATEGORY
 from signoff.tables.names import words_in
 
 _AGE_EDGES = (1, 18, 40, 50, 60, 70, 80)
+_OLDEST = 110
 _FEW_NUMBERS = 6  # a number with so few values is a flag or a grade
 _POOLED, _EMPTY = "(rarer values)", "(missing)"
 
@@ -22,6 +23,7 @@ class Group(Record):
 
     column: str
     value: str
+    age: bool
     automatic: Estimate
     error: Estimate
     missed: Estimate
@@ -45,6 +47,7 @@ def break_down(test: Cohort, verdicts: Verdicts, within: str | None) -> tuple[Gr
                 Group(
                     column=name,
                     value=labels[code],
+                    age=_is_age(name),
                     automatic=estimate(automatic, rows, test.patient),
                     error=estimate(wrong, rows[automatic[rows]], test.patient),
                     missed=estimate(automatic & wrong, rows[test.event[rows]], test.patient),
@@ -60,21 +63,24 @@ def _grouping(test: Cohort, name: str, is_within: bool) -> tuple[IntArray, list[
     if test.features.get(name) == "number" and not is_within:
         most = _FEW_NUMBERS
         if len(np.unique(column.numbers[:1000])) > most + 1:
-            return _age_bands(test, column.numbers) if _is_age(name, column.numbers) else nothing
+            return _age_bands(test, column.numbers) if _is_age(name) else nothing
     levels = column.levels()
     return (levels.codes, levels.labels.to_list()) if len(levels.keys) <= most else nothing
 
 
-def _is_age(name: str, numbers: FloatArray) -> bool:
-    return "age" in words_in(name) and bool(np.nanmedian(numbers) < 110)  # in years
+def _is_age(name: str) -> bool:
+    return "age" in words_in(name)
 
 
 def _age_bands(test: Cohort, age: FloatArray) -> tuple[IntArray, list[str]]:
     def banded(edges: list[int]) -> IntArray:
         return np.where(np.isnan(age), -1, np.searchsorted(edges, age, side="right"))
 
-    # A band with too few patients joins its neighbour.
     edges = list(_AGE_EDGES)
+    if np.nanmedian(age) > _OLDEST:  # in days or months: round fifths
+        fifths = np.nanquantile(age, [0.2, 0.4, 0.6, 0.8])
+        edges = sorted({int(float(f"{edge:.2g}")) for edge in fifths})
+    # A band with too few patients joins its neighbour.
     while edges and (sizes := test.patients_by(banded(edges), len(edges) + 1)).min() < FEWEST_NAMED:
         del edges[min(int(sizes.argmin()), len(edges) - 1)]
     if not edges:

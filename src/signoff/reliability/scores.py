@@ -139,7 +139,7 @@ class Fitted:
 
 
 def fit_calibrated(fitting: Cohort) -> Fitted:
-    """Isotonic regression, joined through the centre of each step (Oron and Flournoy 2017).
+    """Isotonic regression, joined through the centre of each step.
 
     Plain steps would tie hundreds of rows, and a gate never splits a tie. Rows are pooled in bins
     first, so that no step is one patient's.

@@ -65,7 +65,7 @@ class TreeSum:
     """The sum of many trees, with every split of every tree compared at once.
 
     A split that sends a row right rules out the leaves to its left, and the row ends in the first
-    leaf that none rules out: the idea of QuickScorer (Lucchese et al. 2015).
+    leaf that none rules out, as in QuickScorer.
     """
 
     def __init__(self, trees: Sequence[Tree]) -> None:

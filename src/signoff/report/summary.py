@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from signoff.base.errors import counted, listed
+from signoff.gate.evidence import Estimate
 from signoff.gate.results import Results
 from signoff.report import wording
 from signoff.report.numbers import per_thousand, percent
@@ -25,19 +26,20 @@ def summary(results: Results, rare_groups: Sequence[str] = ()) -> str:
 
 def _cost(results: Results) -> list[str]:
     work = results.workload
-    rows, no, yes = work.automatic.total, work.error_when_no, work.error_when_yes
+    rows = work.automatic.total
 
     def line(count: int, text: str) -> str:
         return f"{per_thousand(count, rows):>9}  {text}"
 
-    def answers(name: str, total: int, share: float | None) -> str:
-        return line(total, f'  answer "{name}"' + (f", {percent(share)} wrong" if total else ""))
+    def answers(name: str, error: Estimate) -> str:
+        wrong = f", {percent(error.share)} wrong ({error.count:,} of {error.total:,})"
+        return line(error.total, f'  answer "{name}"{wrong if error.total else ""}')
 
     return [
         f"Per 1,000 {wording.unit(results)}, on {rows:,} test rows:",
         line(work.automatic.count, "automatic"),
-        answers("no", no.total, no.share),
-        answers("yes", yes.total, yes.share),
+        answers("no", work.error_when_no),
+        answers("yes", work.error_when_yes),
         line(rows - work.automatic.count, "reviewed"),
         line(work.error.count, f"errors ({percent(work.error.share)} of automatic)"),
         line(work.missed.count, f"missed events ({percent(work.missed.share)} of events)"),
@@ -45,7 +47,7 @@ def _cost(results: Results) -> list[str]:
         *(
             f"Missed most: {group.column} {group.value}, {percent(group.missed.share)} of its "
             f"{group.missed.total:,} events."
-            for group in wording.most_missed(results, 1)
+            for group in wording.most_missed(results)[:1]
         ),
     ]
 
@@ -63,8 +65,9 @@ def _inputs(results: Results) -> list[str]:
     ]
     if results.columns_guarded:
         lines.append("A row unlike the fitting rows in any of those features goes to review.")
-    elif results.features and any(each.confidence == "learned" for each in results.attempts):
-        lines.append(f"Learning from {listed(results.features, most=60)} gave no wider gate.")
+    if unused := [name for name in results.features if name not in results.columns_needed]:
+        tried = any(attempt.confidence == "learned" for attempt in results.attempts)
+        lines.append(f"{'Tried, and not' if tried else 'Not'} needed: {listed(unused, most=60)}.")
     table = results.table
     lines += [f"Left out: {counted(n, 'row')} ({why})." for why, n in table.rows_left_out.items()]
     for why in dict.fromkeys(table.columns_left_out.values()):

@@ -82,22 +82,21 @@ def binding(results: Results) -> str:
     binds = {budget: sum(test.binds == budget for test in tests) for budget in names}
     found = [budget for budget in names if binds[budget]]
     if not found:
-        return "No budget binds: every cutoff that was tried lets no more rows through."
+        return "No budget binds: no laxer cutoff would let more rows through."
     if len(found) == 1 and binds[found[0]] == len(tests):
         return f"{names[found[0]].capitalize()} ({found[0]}) binds: it is what stops a wider gate."
     parts = [f"{names[b]} ({b}) binds in {counted(binds[b], 'group')}" for b in found]
     return ", and ".join(parts).capitalize() + "."
 
 
-def most_missed(results: Results, count: int) -> list[Group]:
-    """The groups missed more than everyone is, one a column, surest first."""
+def most_missed(results: Results) -> list[Group]:
+    """Each column's most missed group, if it is missed more than everyone is; surest first."""
     overall = results.workload.missed.share or 0
-    ranked = sorted(results.groups, key=lambda group: -(group.missed.low or 0))
     worst: dict[str, Group] = {}
-    for group in ranked:
+    for group in sorted(results.groups, key=lambda group: -(group.missed.low or 0)):
         if group.missed.total >= _FEWEST_EVENTS and (group.missed.share or 0) > overall:
             worst.setdefault(group.column, group)
-    return list(worst.values())[:count]
+    return list(worst.values())
 
 
 def cause(results: Results) -> str:

@@ -8,18 +8,30 @@ from scipy import special
 
 from signoff.base.arrays import FloatArray, IntArray
 
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """How rows fall into patients: sums, over patients, of products of hits (h) and rows (n)."""
+
+    patients: IntArray
+    hh: IntArray
+    hn: IntArray
+    nn: IntArray
+
 
 @dataclass(frozen=True)
 class Rate:
-    """`hits` among `size` rows that are worth `effective` independent ones. Arrays of any shape.
+    """`hits` among `size` rows, in arrays of any shape.
 
-    With independent rows `effective` is `size`, and everything here is exact. Otherwise it is
-    the approximation of Korn and Graubard (1998).
+    Without `clusters` the rows are independent, and everything here is exact. With them it is
+    the same at the effective sample size, and approximate (Korn and Graubard 1998).
     """
 
     hits: IntArray
     size: IntArray
-    effective: IntArray | FloatArray
+    clusters: Clusters | None = None
 
     @property
     def observed(self) -> FloatArray:
@@ -29,25 +41,46 @@ class Rate:
     def p_value(self, budget: float) -> FloatArray:
         """P(this few hits) if the true rate were `budget`: evidence that it is lower.
 
-        >>> Rate(np.array(0), np.array(29), np.array(29)).p_value(0.1).round(4)
+        >>> Rate(np.array(0), np.array(29)).p_value(0.1).round(4)
         np.float64(0.0471)
         """
-        hits, others = self._scaled()
-        tail = special.betainc(np.maximum(others, 1e-9), hits + 1, 1 - budget)
+        hits, others = self._scaled(budget)
+        tail = special.betainc(np.maximum(others, _TINY), hits + 1, 1 - budget)
         return np.where(others > 0, tail, 1.0)
 
     def upper(self, level: float) -> FloatArray:
         """The one-sided Clopper-Pearson bound: the lowest budget that passes at `level`."""
-        hits, others = self._scaled()
-        bound = special.betainccinv(hits + 1, np.maximum(others, 1e-9), level)
-        return np.where(others > 0, bound, 1.0)
+        bound = self.observed
+        for _ in range(1 if self.clusters is None else 8):  # the effective size depends on it
+            hits, others = self._scaled(bound)
+            bound = special.betainccinv(hits + 1, np.maximum(others, _TINY), level)
+            bound = np.where(others > 0, bound, 1.0)
+        return bound
 
     def lower(self, level: float) -> FloatArray:
         """The one-sided Clopper-Pearson bound from below."""
-        return 1 - Rate(self.size - self.hits, self.size, self.effective).upper(level)
+        c = self.clusters
+        mirrored = c and Clusters(c.patients, c.nn - 2 * c.hn + c.hh, c.nn - c.hn, c.nn)
+        return 1 - Rate(self.size - self.hits, self.size, mirrored).upper(level)
 
-    def _scaled(self) -> tuple[FloatArray, FloatArray]:
-        worth = self.effective / np.maximum(self.size, 1)
+    def worth(self, rate: float | FloatArray) -> FloatArray:
+        """How many independent rows one row is worth, as evidence against a true `rate`.
+
+        The spread between patients gives the design effect. But a sample that certifies falsely
+        is one that missed some bad patients, and so shows too little spread. So the gap up to
+        `rate` is first filled with patients whose rows are all hits.
+        """
+        if (c := self.clusters) is None:
+            return np.ones(np.shape(self.size))
+        rate = np.clip(rate, _TINY, 1 - _TINY)
+        unseen = np.maximum(rate - self.observed, 0) / np.maximum(1 - self.observed, _TINY)
+        spread = (1 - unseen) * (c.hh - 2 * rate * c.hn + rate**2 * c.nn)
+        spread += unseen * (1 - rate) ** 2 * c.nn
+        design_effect = spread / (np.maximum(self.size, 1) * rate * (1 - rate))
+        return np.asarray(1 / np.maximum(design_effect, 1))
+
+    def _scaled(self, rate: float | FloatArray) -> tuple[FloatArray, FloatArray]:
+        worth = self.worth(rate)
         return self.hits * worth, (self.size - self.hits) * worth
 
 

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
-from signoff.stats.binomial import Rate
+from signoff.stats.binomial import Clusters, Rate
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def _running_rate(
     """A rate whose rows, and hits, each count from a given step on."""
     hits, size = _running(hit_from, last), _running(row_from, last)
     if patient is None or not len(patient):
-        return Rate(hits, size, size)
+        return Rate(hits, size)
 
     # Replay each patient's rows and hits in step order, and add up how the squares change.
     key = np.concatenate([hit_from, row_from]) + np.tile(patient, 2) * np.int64(last + 1)
@@ -85,11 +84,4 @@ def _running_rate(
     nn = _running(step, last, new_row * (2 * n + 1))
     patients = _running(step, last, new_row * (n == 0))
 
-    share = hits / np.maximum(size, 1)
-    known = (hits > 0) & (hits < size) & (patients > 1)
-    freedom = np.maximum(patients - 1, 1)
-    between = (hh - 2 * share * hn + share**2 * nn) * patients / freedom
-    design_effect = np.maximum(between / np.where(known, hits * (1 - share), 1), 1)
-    few = (special.stdtrit(np.maximum(size - 1, 1), 0.95) / special.stdtrit(freedom, 0.95)) ** 2
-    effective = np.where(known, size / design_effect * few, patients)
-    return Rate(hits, size, np.where(patients == size, size, effective))
+    return Rate(hits, size, Clusters(patients, hh, hn, nn))

@@ -93,6 +93,4 @@ def _rehearse(ahead: Forecast, rows: int, rng: np.random.Generator) -> Risks:
     running = drawn.cumsum(axis=-1)[..., :-1]
     automatic, missed = running.sum(axis=(1, 2)), running[:, 0, 1]
     events = drawn[:, :, 1].sum(axis=(1, 2))[:, None]
-    return Risks(
-        Rate(missed + running[:, 1, 0], automatic, automatic), Rate(missed, events, events)
-    )
+    return Risks(Rate(missed + running[:, 1, 0], automatic), Rate(missed, events))

@@ -5,11 +5,14 @@ docs/method.md has the proofs.
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from signoff.base.arrays import FloatArray
-from signoff.stats.counts import Risks
+
+if TYPE_CHECKING:  # applying a gate needs no scipy
+    from signoff.stats.counts import Risks
 
 YU_CUTOFFS = np.arange(100, 49, -2) / 100
 
@@ -21,7 +24,7 @@ class Budgets:
     error: float
     missed: float
 
-    def p_values(self, risks: Risks) -> tuple[FloatArray, FloatArray]:
+    def p_values(self, risks: "Risks") -> tuple[FloatArray, FloatArray]:
         """Evidence that each budget holds at each cutoff. The second never falls."""
         error = risks.error.p_value(self.error)
         if self.missed == 1:

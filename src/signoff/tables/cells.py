@@ -124,7 +124,7 @@ def parse_column(
     [0.12, 0.5, 89.0, 1234.0, nan, nan]
     """
     if cells.dtype.is_numeric():
-        numbers = cells.cast(pl.Float64).to_numpy()
+        numbers = cells.cast(pl.Float64).to_numpy(writable=True)  # a copy frees the batch
         if not (np.abs(numbers) >= _EXACT).any():
             return Column(numbers)
         mark = "."

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -14,11 +14,12 @@ import pyarrow.csv
 
 from signoff.base.errors import InputError, counted
 from signoff.tables.names import checked_names, header_index
-from signoff.tables.source import HEADER_WITHIN, Batches, Source, without_blank_rows
+from signoff.tables.source import HEADER_WITHIN, Batches, Source, batch_rows, without_blank_rows
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 21  # also the longest row
+_BATCH_BYTES = 1 << 25
 
 
 def open_delimited(path: Path, wanted: Sequence[str], encoding: str | None, gzip: bool) -> Source:
@@ -103,8 +104,9 @@ def _batches(
         with pa.OSFile(str(path)) as raw:
             stream = pa.CompressedInputStream(raw, compression) if compression else raw
             yield frame, 0.0
-            for batch in pyarrow.csv.open_csv(stream, options, parsing, converting):
-                frame = without_blank_rows(pl.DataFrame(batch))
+            blocks = pyarrow.csv.open_csv(stream, options, parsing, converting)
+            while gathered := list(_enough(blocks, batch_rows(len(names)))):
+                frame = without_blank_rows(pl.DataFrame(pa.concat_batches(gathered)))
                 yield frame, raw.tell() / size
     except (pa.ArrowInvalid, UnicodeError) as error:
         if ragged:
@@ -121,6 +123,16 @@ def _batches(
     last = (frame[-1, -1] if frame.height else None) or ""
     if last.endswith(("\n", "\r")) and last.count(separator) >= len(names) - 1:
         raise InputError(f"A quote in {path} is never closed. It opens at {last[:40]!r}.")
+
+
+def _enough(blocks: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
+    """The next blocks, up to about so many rows. Blocks are small, as many are read ahead."""
+    room = _BATCH_BYTES
+    for block in blocks:
+        yield block
+        rows, room = rows - block.num_rows, room - block.nbytes
+        if min(rows, room) <= 0:
+            return
 
 
 def _no_rows(names: Sequence[str]) -> pl.DataFrame:

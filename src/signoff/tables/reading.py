@@ -15,7 +15,7 @@ from signoff.base.errors import InputError
 from signoff.tables.cells import DecimalMark, decimal_marks
 from signoff.tables.delimited import open_delimited
 from signoff.tables.names import checked_names
-from signoff.tables.source import Batches, Source, batch_rows, slices
+from signoff.tables.source import Batches, Source, batch_rows, one_ahead, slices
 
 # pandas is optional, so its frames have no name to annotate with.
 Table = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any
@@ -61,7 +61,7 @@ def open_table(
 
     def batches() -> Batches:
         with _reading(path):
-            yield from source.batches
+            yield from one_ahead(source.batches)
 
     return replace(source, batches=batches())
 

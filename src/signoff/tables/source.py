@@ -1,16 +1,19 @@
 """An open table, whatever it came from."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import polars as pl
 
 # A batch of rows, and the share of the table that has been read with it.
 Batches = Iterator[tuple[pl.DataFrame, float]]
 Progress = Callable[[str, float], None]
+_Item = TypeVar("_Item")
 
 HEADER_WITHIN = 100  # rows; titles above a header are fewer
-BATCH_CELLS = 2_000_000
+_BATCH_CELLS = 2_000_000
 
 
 def no_progress(step: str, done: float) -> None:
@@ -28,7 +31,16 @@ class Source:
 
 def batch_rows(columns: int) -> int:
     """How many rows make a batch."""
-    return max(BATCH_CELLS // max(columns, 1), 1000)
+    return min(max(_BATCH_CELLS // max(columns, 1), 2000), 200_000)
+
+
+def one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+    """The same items, each made in another thread while the one before is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def slices(frame: pl.DataFrame) -> Batches:
