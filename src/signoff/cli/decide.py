@@ -21,7 +21,7 @@ def decide(
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Apply a gate to new patients: every row, with its decision and the reason."""
+    """Apply a gate to new patients, and write each row with its decision."""
     from signoff.gate.gate import load_gate
 
     loaded = load_gate(gate)

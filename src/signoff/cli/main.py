@@ -1,5 +1,6 @@
 """The `signoff` command."""
 
+import signal
 import sys
 from typing import Annotated
 
@@ -44,6 +45,8 @@ def _root(
 
 def main() -> None:
     """Run a command. Bad input gives one message and no traceback."""
+    # Unwind as for Ctrl-C, so that a half-written file is removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="signoff")
     except InputError as error:

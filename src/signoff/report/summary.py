@@ -73,4 +73,4 @@ def _inputs(results: Results) -> list[str]:
     for why in dict.fromkeys(table.columns_left_out.values()):
         names = [name for name, reason in table.columns_left_out.items() if reason == why]
         lines.append(f"Left out: {listed(names, most=20)} ({why}).")
-    return lines
+    return lines + wording.unreadable(results)

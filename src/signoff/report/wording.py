@@ -144,6 +144,12 @@ def remedies(results: Results) -> list[str]:
 PLANNING_ONLY = "These are planning figures. A new certificate must confirm them on new rows."
 
 
+def unreadable(results: Results) -> list[str]:
+    """Cells that held a word where a number belongs."""
+    cells = [f"{counted(n, 'cell')} of {name!r}" for name, n in results.table.unreadable.items()]
+    return [f"Not a number, so taken as missing: {', '.join(cells)}."] if cells else []
+
+
 def score(results: Results) -> str:
     """What the confidence is."""
     return {

@@ -10,7 +10,9 @@ from signoff.base.arrays import FloatArray
 from signoff.tables.cells import Column
 from signoff.tables.names import words_in
 
-Kind = Literal["number", "category", "identifier", "date", "free text", "constant", "empty"]
+Kind = Literal[
+    "number", "category", "identifier", "date", "free text", "quantity", "constant", "empty"
+]
 
 SMALL_CATEGORY = 30  # distinct values, at most
 
@@ -63,6 +65,8 @@ def kind_of(name: str, column: Column) -> Kind:
     if len(keys) == 1 and filled == len(column):
         return "constant"
     if len(keys) > SMALL_CATEGORY:
+        if _most(keys.str.contains(r"^[-+]?[\d.,]+ ?[^\d]+\d?$|^[$€£] ?[\d.,]+$")):
+            return "quantity"
         if len(keys) > (0.2 if named_as_identifier(name) else 0.5) * filled:
             return "free text" if _most(keys.str.contains(" ")) else "identifier"
         if _most(keys.str.count_matches(" ") >= 5):

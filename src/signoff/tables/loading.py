@@ -11,7 +11,7 @@ from signoff.base.records import Record
 from signoff.tables.cells import MISSING, Column, join_columns, parse_column
 from signoff.tables.cohort import Cohort, probabilities, shuffled_order
 from signoff.tables.kinds import Kind, holds_numbers, kind_of
-from signoff.tables.names import find_columns, name_key
+from signoff.tables.names import find_columns, name_key, suggestion
 from signoff.tables.outcomes import missing_words, read_outcomes
 from signoff.tables.reading import Table, marked_batches, open_table
 from signoff.tables.repeats import likely_patient_columns
@@ -23,6 +23,7 @@ _NOT_A_FEATURE: dict[Kind, str] = {
     "identifier": "looks like an identifier",
     "date": "holds dates or times",
     "free text": "holds free text",
+    "quantity": "holds numbers with units or other text",
     "constant": "is the same in every row",
     "empty": "is empty",
 }
@@ -56,6 +57,7 @@ class Inventory(Record):
     rows: int
     rows_left_out: dict[str, int]
     columns_left_out: dict[str, str]
+    unreadable: dict[str, int]  # cells with a word, in each column that is used as numbers
     data_hash: str
 
 
@@ -144,6 +146,11 @@ def load_cohort(
             rows=total,
             rows_left_out={why: int(rows.sum()) for why, rows in left_out.items() if rows.any()},
             columns_left_out=unused,
+            unreadable={
+                name: count
+                for name, numeric in {roles.probability: True, **in_use}.items()
+                if numeric and (count := int(columns[name].unreadable.sum()))
+            },
             data_hash=data_hash,
         ),
         {name: columns[name] for name in unvouched},
@@ -161,6 +168,11 @@ def _as_spelled(roles: Roles, names: Sequence[str]) -> Roles:
         ]
         return tuple(sorted(set(find_columns(parts, names)), key=name_key))
 
+    if roles.own_confidence is not None and name_key(roles.own_confidence) not in keys:
+        raise InputError(
+            f"--confidence is {roles.own_confidence!r}. It must be 'auto', 'model', 'calibrated', "
+            f"'learned' or a column. {suggestion([roles.own_confidence], names)}"
+        )
     named = dict(zip(roles.single(), find_columns(roles.single().values(), names), strict=True))
     features = None if roles.features is None else several(roles.features)
     ignore = several(roles.ignore)

@@ -53,19 +53,24 @@ def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
         spellings.setdefault(name_key(name), []).append(name)
     wanted = list(wanted)
     if missing := [name for name in wanted if name_key(name) not in spellings]:
-        near = [
-            spellings[key][0]
-            for name in missing
-            for key in difflib.get_close_matches(name_key(name), spellings, n=1)
-        ]
-        hint = f"Did you mean {listed(near)}?" if near else f"It has {listed(names, most=40)}."
-        raise InputError(f"The table has no column {listed(missing, most=40)}. {hint}")
+        raise InputError(
+            f"The table has no column {listed(missing, most=40)}. {suggestion(missing, names)}"
+        )
     found = [spellings[name_key(name)] for name in wanted]
     if twins := next((matches for matches in found if len(matches) > 1), None):
         raise InputError(
             f"Duplicate column names: {listed(twins)} differ only in case or spacing. Rename one."
         )
     return [matches[0] for matches in found]
+
+
+def suggestion(missing: Iterable[str], names: Sequence[str]) -> str:
+    """The names nearest to the missing ones or, if none is near, the table's names."""
+    by_key = {name_key(name): name for name in names}
+    near = [key for name in missing for key in difflib.get_close_matches(name_key(name), by_key, 1)]
+    if near:
+        return f"Did you mean {listed(by_key[key] for key in near)}?"
+    return f"Its columns are {listed(names, most=40)}."
 
 
 def header_index(rows: Sequence[Sequence[str | None]], wanted: Iterable[str]) -> tuple[int, int]:

@@ -37,6 +37,8 @@ def read_outcomes(
     keys, labels = levels.keys.to_list(), levels.labels.to_list()
     empty = levels.codes < 0
     holds = f"Column {name!r} holds {listed(labels)}"
+    if len(keys) > 2 and np.count_nonzero(levels.codes == levels.codes[-1]) == 1 and not empty[-1]:
+        holds += f" ({labels[levels.codes[-1]]!r} is in the last row alone: remove it if a total)"
     if not keys:
         raise InputError(f"Column {name!r} holds no outcome in any row.")
     if len(keys) == 1:

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/core.installed
+	$(BIN)/signoff demo --overwrite
+
+test: .venv/test.installed
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: .venv/lint.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/bench.installed
+	for name in speed defaults coverage advice validity; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".$(if $(filter core,$*),,[$*])"
+	touch $@

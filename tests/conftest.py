@@ -1,0 +1,88 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, settings
+
+import signoff
+from signoff.studies.demo import simulated_cohort
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def lacking(what):
+    """Skip, unless this is a run in which everything must be tested."""
+    (pytest.fail if os.environ.get("SIGNOFF_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("SIGNOFF_DATA"):
+        lacking("the open data: set SIGNOFF_DATA to its folder")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    found = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if not found:
+        lacking("Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found)
+
+
+@pytest.fixture(scope="session")
+def cohort():
+    return simulated_cohort(4000)
+
+
+@pytest.fixture(scope="session")
+def certify():
+    def run(table, **options):
+        usual = {"outcome": "died", "probability": "risk", "max_error": 0.1}
+        return signoff.certify(table, **usual | options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def learned(cohort, certify):
+    result = certify(cohort, confidence="learned")
+    assert result.certified
+    return result
+
+
+@pytest.fixture(params=["polars", "pandas"])
+def as_frame(request):
+    return pl.DataFrame.to_pandas if request.param == "pandas" else pl.DataFrame.clone
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Run `signoff` as a user would, in an empty folder."""
+
+    def run(*words, **more):
+        return subprocess.run(
+            [sys.executable, "-m", "signoff", *map(str, words)],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **more,
+        )
+
+    return run

@@ -1,0 +1,41 @@
+"""The main job on the six open tables."""
+
+import numpy as np
+import pytest
+
+import signoff
+from benchmarks.defaults import automatic_share, guarded_share
+from benchmarks.tables import ROLES, SEVENTEEN, options_for, path_of
+
+pytestmark = pytest.mark.usefixtures("real_data")
+
+
+@pytest.mark.parametrize("name", ROLES)
+def test_from_the_table_to_decisions(command, tmp_path, name):
+    words = [word for key, value in options_for(name).items() for word in (f"--{key}", value)]
+    assert (
+        command("certify", path_of(name), *words, "--max-error", 0.1, "--out", "o").returncode == 0
+    )
+    assert (tmp_path / "o/report.html").stat().st_size < 3_000_000
+    assert command("decide", "o/gate.json", path_of(name), "--out", "d.csv").returncode == 0
+
+
+@pytest.mark.parametrize("name", ["readmission", "apache"])
+def test_repeated_patients_are_found_and_nothing_else_is_blamed(name):
+    options = options_for(name)
+    patient = options.pop("patient")
+    with pytest.raises(
+        signoff.InputError, match=rf"rows, '{patient}' has [\d,]+ distinct values\. "
+    ):
+        signoff.certify(path_of(name), max_error=0.1, **options)
+
+
+def test_default_options_are_never_empty_and_near_the_reference():
+    shares = [automatic_share(name, budget) for name, budget, _ in SEVENTEEN]
+    assert min(shares) > 0
+    assert np.mean(shares) >= 0.9 * np.mean([share for *_, share in SEVENTEEN])
+
+
+@pytest.mark.parametrize("name", ROLES)
+def test_guards_send_few_new_rows_to_review(name):
+    assert guarded_share(name) < 0.02
