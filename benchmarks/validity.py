@@ -3,7 +3,7 @@
 from scipy import stats
 
 from benchmarks.common import on_all_cores, print_header, print_row, runs_wanted
-from benchmarks.worlds import DELTA, WORLDS, false_and_certified
+from benchmarks.worlds import BEYOND, DELTA, WORLDS, false_and_certified
 
 CONFIDENCES = ("auto", "model", "calibrated", "learned", "sureness")
 
@@ -22,6 +22,9 @@ def main():
             allowed = DELTA * (1.25 if world.startswith("repeated") else 1)
             if max(row)[0] > stats.binom.isf(0.05 / cells, count, allowed):
                 too_many.append((method, world))
+    for world in BEYOND:
+        false, _ = false_and_certified(world, "model", "fallback", runs)
+        print(f"\nOutside the claim, {world}: {false / runs:.1%} false")
     if too_many:
         raise SystemExit(f"More false certificates than chance explains: {too_many}")
 

@@ -100,6 +100,16 @@ def _frequent_are_harder(rng):
     return _by_error(lambda rank: JUST_OVER * harder, rng, visits=visits)
 
 
+def _a_few_carry_many(rng):
+    visits = np.where(np.arange(SIZE) % 500 == 0, 50, 1)
+    rest = (JUST_OVER * visits.sum() - 0.6 * visits[visits > 1].sum()) / (visits == 1).sum()
+    error = np.where(visits > 1, 0.6, rest)
+    return _by_error(lambda rank: error, rng, levels=1, visits=visits, patients=600, shared=0)
+
+
+# Past what any method can do: three samples in ten hold none of the patients that matter.
+BEYOND = {"one patient in 500 has 50 rows and 60% error": _a_few_carry_many}
+
 WORLDS = {
     "flat": lambda rng: _by_error(_flat, rng),
     "not monotone": lambda rng: _by_error(_dip, rng),
@@ -123,7 +133,7 @@ WORLDS = {
 
 @cache
 def world_named(name):
-    return WORLDS[name](np.random.default_rng(2027))
+    return (WORLDS | BEYOND)[name](np.random.default_rng(2027))
 
 
 def false_and_certified(name, confidence, method, runs, **overrides):

@@ -240,6 +240,29 @@ def test_advice_tells_a_poor_model_from_a_small_table(certify):
     assert small.rows_needed > 100 * 29 / 5
 
 
+def test_advice_eases_only_the_budget_that_failed(certify):
+    risk = np.random.default_rng(0).beta(0.3, 20, 600)
+    table = pl.DataFrame({"risk": risk, "died": np.random.default_rng(1).random(600) < risk})
+    advice = certify(table, max_error=0.05).results.advice
+    assert advice.max_error == 0.05 < advice.max_missed
+    assert certify(table, max_error=0.05, max_missed=advice.max_missed).certified
+
+
+def test_a_small_unlucky_sample_does_not_blame_the_model(certify):
+    table = pl.DataFrame({"risk": 0.05, "died": np.arange(60) < 8})
+    assert certify(table, max_missed=1).results.advice.cause == "unclear"
+
+
+@pytest.mark.parametrize("scale", [1e-13, 1e-8, 1e18])
+def test_the_scale_of_a_confidence_column_and_row_order_do_not_matter(certify, cohort, scale):
+    table = cohort.select(
+        pl.col("risk").round(1), "died", c=1 / 7 * (scale == 1e-8) - pl.col("risk") * scale
+    )
+    one, other = (certify(t, confidence="c") for t in (table, table.reverse()))
+    assert one.gate == other.gate
+    assert one.automatic_share > 0.2
+
+
 def test_another_seed_is_another_split(certify, cohort):
     assert certify(cohort, seed=1).gate.rule != certify(cohort).gate.rule
 

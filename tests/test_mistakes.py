@@ -54,6 +54,17 @@ def test_an_unnamed_identifier_is_known_by_the_sex_that_its_rows_share(cohort):
     assert load(table.with_columns(pl.col("sex").shuffle(0))).cohort.patient is None
 
 
+@pytest.mark.parametrize("name", ["encounter_nbr", "csn", "visit_no", "patient_ref", "hadm", "x"])
+def test_few_patients_with_many_rows_each_are_caught(cohort, name):
+    who = np.arange(ROWS) // 160
+    table = cohort.select(
+        "risk", pl.Series(name, [f"K{n}" for n in who]), died=pl.Series(who % 5 == 0)
+    )
+    with pytest.raises(signoff.InputError, match=f"repeat.*'{name}'"):
+        load(table, ignore=(name,))
+    assert (name in load(table, patient="none").cohort.features) == (name == "x")
+
+
 @pytest.mark.parametrize("rows", [300, 1000, ROWS])
 def test_sites_codes_dates_and_measurements_are_not_patients(cohort, rows):
     rng = np.random.default_rng(rows)
@@ -126,6 +137,21 @@ def test_a_column_that_gives_the_outcome_away_must_be_named(certify, cohort, kin
         certify(table)
     assert certify(table, ignore="x", confidence="model").results.table.columns_left_out["x"]
     assert certify(table, features=["x"], confidence="model").results.features == ("x",)
+
+
+def test_a_confidence_column_made_from_the_outcome_is_refused_too(certify, cohort):
+    table = cohort.with_columns(c=1 - (pl.col("died") - pl.col("risk")).abs())
+    for options in ({}, {"features": ["age"]}, {"ignore": ["c"]}):
+        with pytest.raises(signoff.InputError, match="'c' gives the outcome away"):
+            certify(table, confidence="c", **options)
+    assert certify(table, confidence="c", features=["c"]).certified
+
+
+def test_a_blind_spot_that_holds_nearly_all_events_is_not_a_leak(certify):
+    rng = np.random.default_rng(0)
+    blind = rng.random(ROWS) < 0.2
+    died = rng.random(ROWS) < np.where(blind, 0.5, 0.004)
+    assert certify(pl.DataFrame({"risk": 0.05, "died": died, "blind": blind})).certified
 
 
 @pytest.mark.parametrize("seed", range(5))

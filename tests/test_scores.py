@@ -33,9 +33,17 @@ def test_trees_give_what_lightgbm_gives_in_any_batch_size(seed, leaves):
     assert total(list(np.tile(matrix.T, 15)), 45_000).tolist() == ours.tolist() * 15
 
 
+@given(st.integers(0, 10**6), st.integers(30, 400), st.integers(1, 3))
+def test_no_calibration_bin_has_under_30_patients(seed, patients, digits):
+    rng = np.random.default_rng(seed)
+    patient = np.repeat(np.arange(patients), rng.geometric(0.5, patients))
+    bins = calibration_bins(rng.beta(0.3, 3, len(patient)).round(digits), patient, 1000)
+    assert min(len(set(patient[bins == each])) for each in range(bins.max() + 1)) >= 30
+
+
 def test_calibration_passes_through_the_isotonic_steps(cohort):
     rows = load_cohort(cohort, Roles(outcome="died", probability="risk"), seed=0).cohort
-    bins = calibration_bins(rows.probability, len(rows) // 30)
+    bins = calibration_bins(rows.probability, None, 1000)
     steps = IsotonicRegression().fit_transform(bins * 1.0, rows.event).round(9)
     centres = [rows.probability[steps == step].mean() for step in np.unique(steps)]
     chances = fit_calibrated(rows).score.chances(np.array(centres))

@@ -36,7 +36,7 @@ class Selection:
 def select(cohort: Cohort, roles: Roles, options: Options) -> Selection:
     """Test each candidate and keep the widest gate. Of two that are equal, the simpler is first."""
     trials = [count_trial(candidate) for candidate in make_candidates(cohort, roles, options)]
-    tests = [trial.run(options) for trial in trials]
+    tests = [tuple(trial.run(options)) for trial in trials]
     rules = [trial.rule(each) for trial, each in zip(trials, tests, strict=True)]
     unseen = min((trial.candidate.test for trial in trials), key=len)  # by every candidate
     shares = [

@@ -110,7 +110,8 @@ def risk_coverage(test: Cohort, assessed: Verdicts, delta: float) -> tuple[Curve
     risks = count_risks(Scored(confidence, assessed.prediction, test.event, test.patient), cutoffs)
     error, missed = risks.error, risks.missed
     error_bound, missed_bound = error.upper(delta), missed.upper(delta)
-    shown = (np.diff(error.size, prepend=0) > 0) & (error.size >= FEWEST_NAMED)
+    patients = error.clusters.patients if error.clusters else error.size
+    shown = (np.diff(error.size, prepend=0) > 0) & (patients >= FEWEST_NAMED)
     return tuple(
         CurvePoint(
             automatic=error.size[at] / len(test),
@@ -146,7 +147,7 @@ def model_quality(test: Cohort, verdicts: Verdicts) -> ModelQuality:
     patient = None if test.patient is None else test.patient[valid]
     everyone, rows = np.ones(len(event), bool), len(event)
 
-    which = calibration_bins(probability, min(rows // FEWEST_NAMED, 10))
+    which = calibration_bins(probability, patient, 10)
     bins = [
         CalibrationBin(
             probability=probability[among].mean(), events=estimate(event, among, patient)
@@ -156,7 +157,8 @@ def model_quality(test: Cohort, verdicts: Verdicts) -> ModelQuality:
     gap = sum(abs(each.probability * each.events.total - each.events.count) for each in bins)
     curve = roc(probability, event)
     points: list[tuple[float, float]] = []
-    if curve.defined:
+    enough = (rows if patient is None else len(np.unique(patient))) >= FEWEST_NAMED
+    if curve.defined and enough:
         false, true = curve.rates()
         evenly = np.unique(np.searchsorted(false + true, np.linspace(0, 2, _CURVE_POINTS)))
         points = list(zip(false[evenly].tolist(), true[evenly].tolist(), strict=True))
@@ -171,6 +173,6 @@ def model_quality(test: Cohort, verdicts: Verdicts) -> ModelQuality:
         mean_probability=probability.mean() if rows else None,
         brier=((probability - event) ** 2).mean() if rows else None,
         calibration_error=gap / rows if rows else None,
-        calibration=tuple(each for each in bins if each.events.total >= FEWEST_NAMED),
+        calibration=tuple(bins) if enough else (),
         roc=tuple(points),
     )

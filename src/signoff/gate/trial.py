@@ -1,7 +1,9 @@
 """The test itself: a candidate meets its test rows, and gets the laxest cutoff that passes."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -30,6 +32,9 @@ class Counted:
     risks: Risks
     forecast: Forecast | None  # None for Bonferroni
 
+    def ending(self, status: Literal["too small", "not certified"]) -> Test:
+        return Test(group=self.group, status=status, rows=self.rows, events=self.events)
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -38,18 +43,14 @@ class Trial:
     candidate: Candidate
     groups: list[Counted]
 
-    def run(self, options: Options) -> tuple[Test, ...]:
+    def run(self, options: Options) -> Iterator[Test]:
         """Test each group that is large enough, at an equal share of the candidate's delta."""
         tested = self.large_enough(options.budgets)
-        delta = self.candidate.delta / max(len(tested), 1)
-        return tuple(
-            _test(counted, options, delta)
-            if index in tested
-            else Test(
-                group=counted.group, status="too small", rows=counted.rows, events=counted.events
-            )
-            for index, counted in enumerate(self.groups)
-        )
+        for index, counted in enumerate(self.groups):
+            if index in tested:
+                yield _test(counted, options, self.candidate.delta / len(tested))
+            else:
+                yield counted.ending("too small")
 
     def large_enough(self, budgets: Budgets) -> set[int]:
         """The largest groups, as many as could pass with no error. The rest take no delta."""
@@ -92,6 +93,8 @@ def count_trial(candidate: Candidate) -> Trial:
 
 def _test(counted: Counted, options: Options, delta: float) -> Test:
     error, missed = options.budgets.p_values(counted.risks)
+    if np.maximum(error, missed).min() > delta:  # no plan could pass, so none is made
+        return counted.ending("not certified")
     if counted.forecast is None:
         passed = bonferroni(error, missed, np.full(len(error), delta / len(error)))
     else:
@@ -101,9 +104,7 @@ def _test(counted: Counted, options: Options, delta: float) -> Test:
             error, missed, plan_shares(counted.forecast, worth, options.budgets, delta, rng)
         )
     if not passed.any():
-        return Test(
-            group=counted.group, status="not certified", rows=counted.rows, events=counted.events
-        )
+        return counted.ending("not certified")
 
     sizes = counted.risks.error.size
     last = int(np.flatnonzero(passed)[-1])

@@ -19,9 +19,11 @@ from signoff.tables.kinds import holds_numbers
 _ENOUGH_ROWS = 50_000
 _ENOUGH_EVENTS = 500
 _BY_CHANCE = 1e-5
-# Rows that would hold this share of the rarer outcome, and hold at most this much of what is due.
-_ANY_ROWS = (0.7, 0.05)
+# Rows that were due this share of the rarer outcome, and hold at most this much of their due.
 _ONE_VALUE = (0.15, 0.01)
+_MANY_VALUES = (0.7, 0.005)
+_WITH_SLIPS = (0.7, 0.05)  # only where the other rows are mostly that outcome
+_MOSTLY = 0.7
 
 
 def check_leaks(cohort: Cohort, columns: Mapping[str, Column], threshold: float) -> None:
@@ -32,7 +34,7 @@ def check_leaks(cohort: Cohort, columns: Mapping[str, Column], threshold: float)
             f"{'Column' if one else 'Columns'} {listed(leaks)} {'gives' if one else 'give'} the "
             "outcome away, as a discharge status or a date of death does. A gate that relies on "
             "what is not yet known at decision time would have a false certificate. Leave it out "
-            "with --ignore or, if it really is known by then, list it in --features."
+            "(--ignore) or, if it really is known by then, list it in --features."
         )
 
 
@@ -63,23 +65,26 @@ def _settles(column: Column, answer: BoolArray, event: BoolArray, chance: FloatA
 
     plenty = max(min(event.sum(), (~event).sum()), 1)
     for outcome, due in ((event, chance), (~event, 1 - chance)):
-        counts = np.stack([totals(outcome), totals(due)])
-        filled = counts[..., 1:].sum(axis=-1, keepdims=True)
-        if _vanishes(np.concatenate([counts, filled], axis=-1), plenty, *_ONE_VALUE):
-            return True
-        # Larger sets: the ends of a measurement, or the values in order of how they turned out.
+        counts = np.stack([totals(outcome), totals(due), totals(np.ones(len(event)))])
         values = counts[..., 1:]
+        single = np.concatenate([counts, values.sum(axis=-1, keepdims=True)], axis=-1)
+        # Larger sets: the ends of a measurement, or the values in order of how they turned out.
         if not numeric:
-            order = np.argsort(np.where(values[1] >= 5, values[0] / (values[1] + 1e-9), np.inf))
+            order = np.argsort(values[0] / (values[1] + 1e-9))
             values = np.take_along_axis(values * (values[1] >= 5), order[None], axis=-1)
-        ends = [counts, filled, values.cumsum(axis=-1), values[..., ::-1].cumsum(axis=-1)]
-        if _vanishes(np.concatenate(ends, axis=-1), plenty, *_ANY_ROWS):
+        sets = np.concatenate([single, values.cumsum(-1), values[..., ::-1].cumsum(-1)], axis=-1)
+        rest = counts.sum(axis=-1, keepdims=True) - sets
+        if (
+            _vanishes(single, plenty, *_ONE_VALUE)
+            or _vanishes(sets, plenty, *_MANY_VALUES)
+            or _vanishes(sets[:, rest[0] >= _MOSTLY * rest[2]], plenty, *_WITH_SLIPS)
+        ):
             return True
     return False
 
 
 def _vanishes(counts: FloatArray, plenty: int, share: float, remains: float) -> bool:
-    found, due = counts
+    found, due, _ = counts
     telling = (due >= share * plenty) & (found <= remains * due)
     return bool((special.pdtr(found[telling], due[telling]) < _BY_CHANCE).any())
 

@@ -146,11 +146,11 @@ def fit_calibrated(fitting: Cohort) -> Fitted:
     """
     from scipy.optimize import isotonic_regression
 
-    valid = ~np.isnan(fitting.probability)
-    probability, event = fitting.probability[valid], fitting.event[valid]
+    rows = fitting.take(~np.isnan(fitting.probability))
+    probability, event = rows.probability, rows.event
     points = {0.0: 0.0, 1.0: 1.0}
-    if len(event):
-        which = calibration_bins(probability, min(len(event) // FEWEST_NAMED, 1000))
+    if rows.patients >= FEWEST_NAMED:
+        which = calibration_bins(probability, rows.patient, 1000)
         size = np.bincount(which)
         fit = isotonic_regression(np.bincount(which, event) / size, weights=size)
         starts = fit.blocks[:-1]

@@ -21,7 +21,7 @@ def error_chart(results: Results) -> Chart:
             results,
             seen=[(point.automatic, point.error) for point in curve],
             bound=[(point.automatic, point.error_bound) for point in curve],
-            random=[(0, no_gate), (1, no_gate)],
+            random=[(0, no_gate), (_scored(results), no_gate)],
             budget=budget,
             gate=results.workload.error.share,
         ),
@@ -31,7 +31,8 @@ def error_chart(results: Results) -> Chart:
 def missed_chart(results: Results) -> Chart:
     """The same for missed events."""
     curve = results.curve
-    no_gate = 1 - (results.model.sensitivity.share or 0)
+    found = results.model.sensitivity
+    no_gate = (found.total - found.count) / results.workload.missed.total
     budget = results.certificate.max_missed
     return Chart(
         "missed",
@@ -42,11 +43,16 @@ def missed_chart(results: Results) -> Chart:
             results,
             seen=[(p.automatic, p.missed) for p in curve if p.missed is not None],
             bound=[(p.automatic, p.missed_bound) for p in curve if p.missed_bound is not None],
-            random=[(0, 0), (1, no_gate)],
+            random=[(0, 0), (_scored(results), no_gate)],
             budget=budget,
             gate=results.workload.missed.share,
         ),
     )
+
+
+def _scored(results: Results) -> float:
+    """The share of rows with a probability: the most that could be automatic, even with no gate."""
+    return results.model.error.total / results.certificate.test_rows
 
 
 def _curves(

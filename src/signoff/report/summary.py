@@ -27,6 +27,7 @@ def summary(results: Results, rare_groups: Sequence[str] = ()) -> str:
 def _cost(results: Results) -> list[str]:
     work = results.workload
     rows = work.automatic.total
+    of_events = f" ({percent(work.missed.share)} of events)" if work.missed.total else ""
 
     def line(count: int, text: str) -> str:
         return f"{per_thousand(count, rows):>9}  {text}"
@@ -42,10 +43,10 @@ def _cost(results: Results) -> list[str]:
         answers("yes", work.error_when_yes),
         line(rows - work.automatic.count, "reviewed"),
         line(work.error.count, f"errors ({percent(work.error.share)} of automatic)"),
-        line(work.missed.count, f"missed events ({percent(work.missed.share)} of events)"),
+        line(work.missed.count, f"missed events{of_events}"),
         wording.binding(results),
         *(
-            f"Missed most: {group.column} {group.value}, {percent(group.missed.share)} of its "
+            f"Most clearly missed: {group.column} {group.value}, {percent(group.missed.share)} of its "
             f"{group.missed.total:,} events."
             for group in wording.most_missed(results)[:1]
         ),
@@ -59,7 +60,7 @@ def _advice(results: Results) -> list[str]:
 
 def _inputs(results: Results) -> list[str]:
     lines = [
-        f'Event: {wording.event(results)}. The prediction is "yes" from {results.threshold:g} up.',
+        f'Event: {wording.event(results)}. The prediction is "yes" from {results.threshold} up.',
         f"Confidence ({results.confidence}): {wording.score(results)}.",
         f"The gate uses {listed(results.columns_needed, most=60)}.",
     ]

@@ -82,7 +82,7 @@ def binding(results: Results) -> str:
     binds = {budget: sum(test.binds == budget for test in tests) for budget in names}
     found = [budget for budget in names if binds[budget]]
     if not found:
-        return "No budget binds: no laxer cutoff would let more rows through."
+        return "No budget binds: the gate is as wide as the cutoffs that were tested allow."
     if len(found) == 1 and binds[found[0]] == len(tests):
         return f"{names[found[0]].capitalize()} ({found[0]}) binds: it is what stops a wider gate."
     parts = [f"{names[b]} ({b}) binds in {counted(binds[b], 'group')}" for b in found]
@@ -103,21 +103,31 @@ def cause(results: Results) -> str:
     """Why nothing was certified."""
     advice, certificate = results.advice, results.certificate
     assert advice is not None
-    lowest, events = percent(advice.lowest_error), results.workload.missed.total
-    return {
-        "small groups": f"No group has {FEWEST_NAMED} patients.",
-        "no eligible rows": "No test row could be automatic at any cutoff that was tried.",
-        "error": f"The model errs too often: even its most confident answers were {lowest} wrong.",
-        "missed": "Wherever the error was within its budget, too many events were missed.",
-        "too few rows": (
-            f"The error was as low as {lowest} at the best cutoff, but "
-            f"{counted(certificate.test_rows, 'test row')} cannot show that the budget holds."
-        ),
-        "too few events": (
-            f"With {counted(events, 'event')} in the test rows, there are too few to show that at "
-            f"most {exact(certificate.max_missed)} are missed."
-        ),
-    }[advice.cause]
+    lowest = percent(advice.lowest_error)
+    where = "" if advice.group is None else f"Group {advice.group!r} came nearest. "
+    if advice.cause == "error" and results.confidence == "column":
+        lowest += " (is the confidence column higher where the model is right?)"
+    return (
+        where
+        + {
+            "small groups": f"No group has {FEWEST_NAMED} patients.",
+            "no eligible rows": "No test row could be automatic at any cutoff that was tried.",
+            "error": f"There are too many errors: even at the best cutoff the error was {lowest}.",
+            "missed": "Wherever the error was low enough, too many events were missed.",
+            "unclear": (
+                f"No cutoff kept within the budgets, but with {counted(advice.rows, 'test row')} "
+                "that may be chance."
+            ),
+            "too few rows": (
+                f"The error was as low as {lowest} at the best cutoff, but "
+                f"{counted(advice.rows, 'test row')} cannot show that the budget holds."
+            ),
+            "too few events": (
+                f"With {counted(advice.events, 'event')} in the test rows, there are too few to show "
+                f"that at most {exact(certificate.max_missed)} are missed."
+            ),
+        }[advice.cause]
+    )
 
 
 def remedies(results: Results) -> list[str]:
@@ -133,6 +143,8 @@ def remedies(results: Results) -> list[str]:
     rows = "More rows are unlikely to help with the budget you asked for."
     if advice.cause == "small groups":
         rows = "Merge the groups, or leave out --within."
+    elif advice.cause == "unclear":
+        rows = "These rows cannot tell how many the budget you asked for needs. Try twice as many."
     elif advice.rows_needed is not None:
         first = ", for the first group to pass" if results.provenance.roles.within else ""
         rows = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
+from signoff.base.records import FEWEST_NAMED
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,17 @@ def short_between(low: FloatArray, high: FloatArray) -> FloatArray:
     return np.where((short > low) & (short <= high), short, high)
 
 
-def calibration_bins(probability: FloatArray, bins: int) -> IntArray:
-    """For each row its bin, from 0 up: of about equal size, with no tie split and none empty."""
-    edges = np.sort(probability)[np.arange(1, bins) * len(probability) // bins]
-    which = np.searchsorted(edges, probability, side="right")
-    return np.take((np.bincount(which) > 0).cumsum() - 1, which)
+def calibration_bins(probability: FloatArray, patient: IntArray | None, most: int) -> IntArray:
+    """For each row its bin, from 0 up: of about equal size, and with no tie split.
+
+    A bin with too few patients to show joins its neighbour, if it has one.
+    """
+    once = probability if patient is None else probability[np.unique(patient, return_index=True)[1]]
+    ordered, bins = np.sort(once), min(len(once) // FEWEST_NAMED, most)
+    edges, start = [], 0
+    for edge in ordered[np.arange(1, bins) * len(once) // max(bins, 1)]:
+        below = int(np.searchsorted(ordered, edge))
+        if below - start >= FEWEST_NAMED:
+            edges.append(edge)
+            start = below
+    return np.searchsorted(edges, probability, side="right")

@@ -84,7 +84,7 @@ def quantile_cutoffs(confidence: FloatArray, count: int) -> FloatArray:
     if not len(seen):
         return np.zeros(1)
     floor = min(0.0, np.floor(2 * seen.min() - seen.max()))
-    rising = np.unique(np.append(np.quantile(seen, np.linspace(0, 1, count)).round(12), floor))
+    rising = np.unique(np.append(np.quantile(seen, np.linspace(0, 1, count)), floor))
     return np.append(floor, short_between(rising[:-1], rising[1:]))[::-1]
 
 

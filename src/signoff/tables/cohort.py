@@ -67,6 +67,7 @@ def shuffled_order(
     probability: FloatArray,
     event: BoolArray,
     others: Mapping[str, tuple[Column, bool]],
+    confidence: FloatArray | None,
     patient: IntArray | None,
     seed: int,
 ) -> tuple[IntArray, IntArray | None, str]:
@@ -86,7 +87,8 @@ def shuffled_order(
         values = _bits(column.numbers) if numeric else column.levels().codes.view(np.uint32)
         rest = (rest ^ (rest >> np.uint64(29)) ^ values) * np.uint64(0x9E3779B97F4A7C15)
     main = _bits(probability).astype(np.uint64) * 2 + event
-    order = _sorted([main, rest, probability, *([] if patient is None else [patient])])
+    exact = [probability, *([] if confidence is None else [confidence])]  # used at full precision
+    order = _sorted([main, rest, *exact, *([] if patient is None else [patient])])
 
     digest = hashlib.sha256(main[order].astype("<u8").tobytes())
     rng = np.random.default_rng([seed, int(digest.hexdigest(), 16)])

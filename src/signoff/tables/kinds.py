@@ -21,6 +21,16 @@ _ID_ENDING = re.compile(
     r"(patient|pat|subject|person|stay|visit|encounter|admission|hadm|case|record|row|order|"
     r"account|hosp|hospital|site|ward|unit|study|unique|uniquep|nhs)(id|no|num|number)$"
 )
+_SUFFIX = "(id|identifier|nbr|nr|no|num|number|key|code|ref|uuid|hash|name)"
+_PERSON = re.compile(
+    rf"((?<!in)(?<!out)patient|subject|person|member|participant){_SUFFIX}$|^(pat|pt|subj|nhs){_SUFFIX}$"
+    r"|^(patient|subject|person|participant|(unique)?pid|id|encounter|icustay|hadm)$"
+    r"|mrn$|csn$|^medicalrecord|(encounter|stay|visit|hadm|admission|case|record|study)id$"
+)
+# These may instead count a patient's visits: 1, 2, 3.
+_NUMBERED_VISIT = re.compile(
+    r"(encounter|stay|visit|hadm|admission|case|account)(nbr|nr|no|num|number|key|ref)$"
+)
 _DATE_WORDS = {"date", "datetime", "timestamp", "dob", "dod", "dt", "dttm"}
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
@@ -37,6 +47,14 @@ def named_as_identifier(name: str) -> bool:
     """
     words = words_in(name)
     return bool(_ID_WORDS.intersection(words) or _ID_ENDING.search("".join(words)))
+
+
+def names_a_patient(name: str, column: Column) -> bool:
+    """Whether the name says that each value is one patient's, or one visit's."""
+    squashed = "".join(words_in(name))
+    if _NUMBERED_VISIT.search(squashed) and not _PERSON.search(squashed):
+        return not (column.numbers == 1).mean() > 0.1
+    return bool(_PERSON.search(squashed))
 
 
 def is_whole(numbers: FloatArray) -> bool:
@@ -57,6 +75,8 @@ def kind_of(name: str, column: Column) -> Kind:
     filled = len(column) - int(np.count_nonzero(column.empty))
     if filled == 0:
         return "empty"
+    if names_a_patient(name, column):
+        return "identifier"
     if holds_numbers(column):
         return _kind_of_numbers(name, column, filled)
     keys = column.levels().keys

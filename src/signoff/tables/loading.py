@@ -113,7 +113,7 @@ def load_cohort(
     spoken_for = {name for role, name in named.items() if role != "within"}
     kinds = {name: kind_of(name, columns[name]) for name in columns if name not in spoken_for}
     if roles.patient is None:
-        _check_repeats({name: columns[name] for name in kinds}, kinds, len(event))
+        _check_repeats({name: columns[name] for name in kinds}, kinds, event)
     features, unused = _choose_features(roles, kinds, columns)
 
     patient = columns[named["patient"]].levels().codes if "patient" in named else None
@@ -127,12 +127,17 @@ def load_cohort(
         probabilities(columns[roles.probability]),
         event,
         {name: (columns[name], numeric) for name, numeric in in_use.items()},
+        columns[roles.own_confidence].numbers if roles.own_confidence else None,
         patient,
         seed,
     )
     _take_in_place(columns, order)
 
-    unvouched = [] if roles.features is not None else [n for n in kinds if n not in roles.ignore]
+    unvouched = [
+        name for name in in_use if name not in (*(roles.features or ()), roles.probability)
+    ]
+    if roles.features is None:  # a date of death is no feature, but shows what the table may hold
+        unvouched += [name for name in kinds if name not in roles.ignore]
     return Loaded(
         Cohort(
             {name: columns[name] for name in (roles.probability, *in_use)},
@@ -185,8 +190,8 @@ def _as_spelled(roles: Roles, names: Sequence[str]) -> Roles:
             )
         seen[name] = role
     for name in features or ():
-        if name in ignore or seen.get(name, "within") != "within":
-            other = "ignore" if name in ignore else seen[name].removeprefix("own_")
+        if name in ignore or seen.get(name) in ("outcome", "probability", "patient"):
+            other = "ignore" if name in ignore else seen[name]
             raise InputError(f"Column {name!r} is given as --{other}. Take it out of --features.")
     return roles.model_copy(update={**named, "features": features, "ignore": ignore})
 
@@ -229,15 +234,17 @@ def _check_confidence(name: str, column: Column) -> None:
         )
 
 
-def _check_repeats(columns: Mapping[str, Column], kinds: Mapping[str, Kind], rows: int) -> None:
-    if found := likely_patient_columns(columns, kinds):
+def _check_repeats(
+    columns: Mapping[str, Column], kinds: Mapping[str, Kind], event: BoolArray
+) -> None:
+    if found := likely_patient_columns(columns, kinds, event):
         each = "; ".join(
             f"{name!r} has {counted(n, 'distinct value')}" for name, n in found.items()
         )
         raise InputError(
-            f"Patients seem to repeat: in {rows:,} rows, {each}. Taking their rows as independent "
-            "could give a false certificate. Name the patient's identifier with --patient, "
-            "or say --patient none if every row is another patient."
+            f"Patients seem to repeat: in {len(event):,} rows, {each}. Taking their rows as "
+            "independent could give a false certificate. Name the patient's identifier with "
+            "--patient, or say --patient none if every row is another patient."
         )
 
 

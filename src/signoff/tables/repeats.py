@@ -1,36 +1,31 @@
 """Spotting a column that shows the same patient in several rows."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from signoff.base.arrays import FloatArray, IntArray
+from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.tables.cells import Column, Levels
-from signoff.tables.kinds import Kind, holds_numbers, is_whole, named_as_identifier
+from signoff.tables.kinds import Kind, holds_numbers, is_whole, named_as_identifier, names_a_patient
 from signoff.tables.names import words_in
 
-_SUFFIX = "(id|identifier|nbr|nr|no|num|number|key|code|uuid|hash|name)"
-_PERSON = re.compile(
-    rf"(patient|subject|person|member|participant){_SUFFIX}$|^(pat|pt|subj|nhs){_SUFFIX}$"
-    r"|^(patient|subject|person|participant|(unique)?pid|id)$|mrn$|^medicalrecord"
-    r"|(encounter|stay|visit|hadm|admission|case|record|study)id$"
-)
 _SHARED = re.compile(
     r"hosp|site|cent(er|re)|clinic|ward|unit|facility|practice|provider|doctor|physician|nurse"
     r"|zip|post|county|region|diag|icd|drg|cpt|procedure|drug|batch|^bed|^room"
 )
 _TRAITS = {"sex", "gender", "dob", "birth", "birthdate", "age"}
 _FEWEST_PAIRS = 20
+_FEWEST_PATIENTS = 15
 
 
 def likely_patient_columns(
-    columns: Mapping[str, Column], kinds: Mapping[str, Kind]
+    columns: Mapping[str, Column], kinds: Mapping[str, Kind], event: BoolArray
 ) -> dict[str, int]:
     """The columns that look like a patient's identifier and repeat, with their distinct values.
 
-    Any of three signs is enough: the name; rows that share a value also share sex or age; or the
-    values are spread as identifiers are and measurements are not.
+    Any of three signs is enough: the name; rows that share a value also share what a patient
+    keeps, such as sex; or the values are spread as identifiers are and measurements are not.
     """
     traits = {
         name: column.levels().codes
@@ -42,27 +37,37 @@ def likely_patient_columns(
         numbers = column.numbers[~np.isnan(column.numbers)] if holds_numbers(column) else None
         if kinds[name] in ("empty", "date") or (numbers is not None and not is_whole(numbers)):
             continue
-        squashed = "".join(words_in(name))
-        named = bool(_PERSON.search(squashed))
-        if not named and (name in traits or _SHARED.search(squashed)):
+        named = names_a_patient(name, column)
+        narrow = numbers is not None and np.ptp(numbers) < _FEWEST_PATIENTS - 1
+        if not named and (narrow or name in traits or _SHARED.search("".join(words_in(name)))):
             continue
         levels = column.levels()
-        counts = np.bincount(levels.codes[levels.codes >= 0])
-        rows, distinct = int(counts.sum()), len(counts)
-        if distinct == rows:
-            continue
-        # Any one patient is a small part of a table, where a common code or value is not.
-        thin = distinct >= max(30, rows / 200) and counts.max() <= max(10, rows / 30)
-        if named or (
-            thin
-            and rows - distinct >= _FEWEST_PAIRS
-            and (
-                any(_shared_by_repeats(levels.codes, trait) for trait in traits.values())
-                or _spread_as_identifiers(name, levels, numbers, rows)
-            )
+        rows, distinct = int(np.count_nonzero(levels.codes >= 0)), len(levels.keys)
+        if distinct < rows and (
+            named or _acts_like_one(name, levels, numbers, traits.values(), event)
         ):
             found[name] = distinct
     return found
+
+
+def _acts_like_one(
+    name: str,
+    levels: Levels,
+    numbers: FloatArray | None,
+    traits: Iterable[IntArray],
+    event: BoolArray,
+) -> bool:
+    counts = np.bincount(levels.codes[levels.codes >= 0])
+    rows, distinct = int(counts.sum()), len(counts)
+    # Any one patient is a small part of a table, where a common code or value is not.
+    if distinct < _FEWEST_PATIENTS or counts.max() > max(10, rows / 30, 3 * rows / distinct):
+        return False
+    shared = [_shared_by_repeats(levels.codes, trait) for trait in traits]
+    coded = numbers is None or named_as_identifier(name)
+    if (shared and all(shared)) or (coded and _shared_by_repeats(levels.codes, event.astype(int))):
+        return True
+    many = distinct >= max(30, rows / 200) and rows - distinct >= _FEWEST_PAIRS
+    return many and (any(shared) or _spread_as_identifiers(name, levels, numbers, rows))
 
 
 def _shared_by_repeats(codes: IntArray, trait: IntArray) -> bool:
@@ -75,10 +80,11 @@ def _shared_by_repeats(codes: IntArray, trait: IntArray) -> bool:
         return int((counts * (counts - 1) // 2).sum())
 
     repeats = pairs(codes)
-    if repeats < _FEWEST_PAIRS:
+    if not repeats:
         return False
-    by_chance = pairs(trait) / (len(trait) * (len(trait) - 1) // 2)
-    return by_chance < 0.7 and pairs(codes * (trait.max() + 1) + trait) > 0.9 * repeats
+    should_differ = repeats * (1 - pairs(trait) / (len(trait) * (len(trait) - 1) // 2))
+    differ = repeats - pairs(codes * (trait.max() + 1) + trait)
+    return should_differ >= _FEWEST_PAIRS / 2 and differ < 0.1 * should_differ
 
 
 def _spread_as_identifiers(
