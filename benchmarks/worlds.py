@@ -121,6 +121,7 @@ WORLDS = {
         -1.5, 1.5, rng, options={"max_missed": 1, "threshold": "youden"}
     ),
     "within": lambda rng: _by_error(_flat, rng, patients=2400, options={"within": "site"}),
+    "rate 0.8": lambda rng: _calibrated(-1.5, 1.5, rng, options={"rate": 0.8, "max_error": 1, "max_missed": 1}),
     "repeated": _frequent_are_harder,
     "repeated, few patients": lambda rng: _by_error(
         _flat, rng, visits=rng.geometric(0.1, SIZE), patients=450, shared=0.5
@@ -142,7 +143,7 @@ def false_and_certified(name, confidence, method, runs, **overrides):
     Every run has seed 0, as most users will.
     """
     world = world_named(name)
-    given = {"max_missed": BUDGET, "threshold": 0.5, **world.options}
+    given = {"max_error": BUDGET, "max_missed": BUDGET, "threshold": 0.5, **world.options}
     own = None if confidence in SCORES else confidence
     roles = {
         "outcome": "event",
@@ -154,7 +155,6 @@ def false_and_certified(name, confidence, method, runs, **overrides):
     }
     roles = Roles(**roles | overrides)
     options = Options(
-        max_error=BUDGET,
         delta=DELTA,
         confidence=confidence,
         method=method,
@@ -168,5 +168,5 @@ def false_and_certified(name, confidence, method, runs, **overrides):
         selection = select(loaded.cohort, loaded.roles, options)
         rule = selection.rules[selection.chosen]
         certified += bool(rule.cutoffs)
-        false += bool(rule.cutoffs) and world.breaks_a_budget(rule, options.budgets)
+        false += bool(rule.cutoffs) and world.breaks_a_budget(rule, selection.budgets)
     return false, certified

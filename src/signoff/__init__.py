@@ -3,9 +3,31 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from signoff.api import Certification, Gate, InputError, certify, demo, load_gate
+    from signoff.api import (
+        Audit,
+        Certification,
+        Gate,
+        InputError,
+        Validation,
+        audit,
+        certify,
+        demo,
+        load_gate,
+        validate,
+    )
 
-__all__ = ["Certification", "Gate", "InputError", "certify", "demo", "load_gate"]
+__all__ = [
+    "Audit",
+    "Certification",
+    "Gate",
+    "InputError",
+    "Validation",
+    "audit",
+    "certify",
+    "demo",
+    "load_gate",
+    "validate",
+]
 
 
 def __getattr__(name: str) -> Any:

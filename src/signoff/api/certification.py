@@ -1,33 +1,29 @@
 """`signoff.certify` and its result."""
 
-import html
-import os
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
-from signoff.base.files import write_texts
+from signoff.api.inputs import Label, Names, refuse_leaks, roles_from
+from signoff.api.outputs import Reported
+from signoff.base.errors import InputError
+from signoff.base.options import checked
 from signoff.gate.candidates import named_groups
 from signoff.gate.certification import certify_cohort
 from signoff.gate.gate import GATE_FILE, Gate
-from signoff.gate.options import SCORES, Answers, Method, Options, checked
+from signoff.gate.options import SCORES, Answers, Method, Options
 from signoff.gate.results import Results
-from signoff.reliability.leaks import check_leaks
+from signoff.reliability.med3pa import Mix, PaperOptions, Target
 from signoff.report.summary import summary
-from signoff.tables.loading import Roles, load_cohort
+from signoff.tables.loading import load_cohort
 from signoff.tables.reading import Table
 from signoff.tables.source import Progress, no_progress
 
-RESULTS_FILE, REPORT_FILE = "results.json", "report.html"
-SAVED_FILES = (GATE_FILE, RESULTS_FILE, REPORT_FILE)
-
-Label = str | int | float | bool
-
 
 @dataclass(frozen=True, repr=False)
-class Certification:
+class Certification(Reported):
     """A gate and the evidence for it. Printing it gives a summary; a notebook shows the report."""
+
+    FILES = (GATE_FILE, *Reported.FILES)
 
     gate: Gate
     results: Results
@@ -43,37 +39,16 @@ class Certification:
         """The share of the test rows that the gate lets through."""
         return self.results.workload.automatic.share or 0.0
 
-    def to_json(self) -> str:
-        """The text of results.json."""
-        return self.results.model_dump_json(indent=1) + "\n"
-
     def to_html(self) -> str:
-        """The report: one page that needs no network and runs no script."""
         from signoff.report.page import render_report
 
         return render_report(self.results)
 
-    def files(self, folder: Path) -> dict[Path, str]:
-        """The files that `save` writes, with their texts."""
-        texts = (self.gate.to_json(), self.to_json(), self.to_html())
-        return {folder / name: text for name, text in zip(SAVED_FILES, texts, strict=True)}
-
-    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-        """Write gate.json, results.json and report.html, and give the report's path.
-
-        An earlier run's files are replaced only with `overwrite`.
-        """
-        folder = Path(folder).expanduser()
-        write_texts(self.files(folder), overwrite=overwrite)
-        return folder / REPORT_FILE
+    def texts(self) -> tuple[str, ...]:
+        return self.gate.to_json(), *super().texts()
 
     def __repr__(self) -> str:
         return summary(self.results, self.rare_groups)
-
-    def _repr_html_(self) -> str:
-        page = html.escape(self.to_html())
-        style = "width:100%;height:40rem;border:0"
-        return f'<iframe title="signoff report" sandbox style="{style}" srcdoc="{page}"></iframe>'
 
 
 def certify(
@@ -81,19 +56,25 @@ def certify(
     *,
     outcome: str,
     probability: str,
-    max_error: float,
+    max_error: float | None = None,
     max_missed: float | None = None,
     delta: float = 0.05,
     threshold: float | Literal["youden"] = 0.5,
     positive: Label | None = None,
     negative: Label | None = None,
     patient: str | None = None,
-    features: str | Iterable[str] | None = None,
-    ignore: str | Iterable[str] | None = None,
+    features: Names = None,
+    ignore: Names = None,
     confidence: str = "auto",
     method: Method = "fallback",
     answers: Answers = "both",
     within: str | None = None,
+    rate: float | None = None,
+    caution: bool = True,
+    ipc_target: Target = "sigmoid",
+    trees: int = 100,
+    depth: int | None = None,
+    mpc: Mix = "minimum",
     seed: int = 0,
     title: str | None = None,
     encoding: str | None = None,
@@ -118,10 +99,15 @@ def certify(
     patient : the patient's identifier, if patients repeat; 'none' if they only seem to.
     features, ignore : the only columns to learn from, or columns to leave out.
     confidence : 'model', 'calibrated', 'learned', 'auto' (the wider gate of model and learned),
-        or a column that is higher where the prediction is more likely to be right.
+        'distance', 'ipc', 'apc', 'mpc', or a column that is higher where the prediction is more
+        likely to be right.
     method : 'fallback', or 'bonferroni' for that of Yu et al.
     answers : which answers may be automatic: 'both', 'no' or 'yes'.
     within : a column in each of whose groups the budgets must hold.
+    rate : fix this automatic share on fitting rows, and certify the bounds that hold there.
+        The budgets are then optional.
+    caution : warn of automatic rows in profiles that are confirmed weak or over `max_error`.
+    ipc_target, trees, depth, mpc : how to fit 'ipc', 'apc' and 'mpc', as in `audit`.
     seed : decides which rows fit and which test. Trying several voids the guarantee.
     title : a heading for the report.
     encoding, sheet : for a CSV file whose encoding is not detected, or a workbook of many tables.
@@ -140,10 +126,20 @@ def certify(
     >>> result.gate.decide(pl.DataFrame({"risk": [0.01, 0.4]}))["decision"].to_list()
     ['accept', 'review']
     """
+    if max_error is None and rate is None:
+        raise InputError("Give the budget with --max-error, or a declaration rate with --rate.")
+    if max_error == 1:
+        raise InputError("--max-error is 1. It must be a share below 1, such as 0.01 for 1%.")
+    if rate is not None and method == "bonferroni":
+        raise InputError("--rate fixes one cutoff, so --method bonferroni has none to choose.")
+    max_error = 1.0 if max_error is None else max_error
     options = checked(
         Options,
         max_error=max_error,
         max_missed=max_error if max_missed is None else max_missed,
+        rate=rate,
+        caution=caution,
+        paper=checked(PaperOptions, ipc_target=ipc_target, trees=trees, depth=depth, mpc=mpc),
         delta=delta,
         threshold=threshold,
         confidence=confidence,
@@ -151,24 +147,21 @@ def certify(
         answers=answers,
         seed=seed,
     )
-    roles = checked(
-        Roles,
+    roles = roles_from(
         outcome=outcome,
         probability=probability,
-        positive=None if positive is None else str(positive),
-        negative=None if negative is None else str(negative),
+        positive=positive,
+        negative=negative,
         patient=patient,
         within=within,
         own_confidence=None if confidence in SCORES else confidence,
-        features=[features] if isinstance(features, str) else features,
-        ignore=[ignore] if isinstance(ignore, str) else () if ignore is None else ignore,
+        features=features,
+        ignore=ignore,
     )
     loaded = load_cohort(
         table, roles, seed=options.seed, encoding=encoding, sheet=sheet, progress=progress
     )
-    check_leaks(
-        loaded.cohort, loaded.unvouched, 0.5 if options.threshold == "youden" else options.threshold
-    )
+    refuse_leaks(loaded, options.threshold)
     progress("Certifying", 0.0)
     gate, results = certify_cohort(loaded, options, title)
     rare = named_groups(loaded.cohort, loaded.roles.within, rare=True)

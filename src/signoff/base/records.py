@@ -1,5 +1,7 @@
 """The base of everything that is stored, and the limits that stored things keep."""
 
+import platform
+from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -17,3 +19,16 @@ class Record(BaseModel):
     """Plain frozen data, checked when it is made or loaded."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+def now() -> datetime:
+    """The time stamp of a result."""
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def versions() -> dict[str, str]:
+    """Those that a result depends on."""
+    from importlib.metadata import version
+
+    packages = ("signoff", "lightgbm", "numpy", "polars", "scipy")
+    return {"python": platform.python_version(), **{name: version(name) for name in packages}}

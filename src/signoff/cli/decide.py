@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from signoff.base.errors import counted
-from signoff.cli.shared import Encoding, Json, Overwrite, Sheet, TableArgument, progress_shown, say
+from signoff.cli.options import Encoding, GateArgument, Json, Overwrite, Sheet, TableArgument
+from signoff.cli.shared import progress_shown, say
 
 
 def decide(
-    gate: Annotated[Path, typer.Argument(metavar="GATE", help="The gate.json that certify wrote.")],
+    gate: GateArgument,
     table: TableArgument,
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="A .csv, .csv.gz, .tsv, .parquet or .xlsx file.")
@@ -29,7 +30,7 @@ def decide(
         tally = loaded.decide_file(
             table, out, overwrite=overwrite, encoding=encoding, sheet=sheet, progress=progress
         )
-    reasons = dict(tally.reasons.most_common())
+    reasons = {name: dict(counts.most_common()) for name, counts in tally.reasons.items()}
     if json:
         counts = {"rows": tally.rows, "decisions": tally.decisions, "reasons": reasons}
         about = {"gate": loaded.checksum, "certified": loaded.certified, "renamed": tally.renamed}
@@ -44,5 +45,5 @@ def decide(
     say(f"Wrote {counted(tally.rows, 'row')} to {out}. They hold patient data.")
     for decision, count in tally.decisions.items():
         say(line(decision, count))
-    for reason, count in reasons.items():
-        say(line(f"  {reason}", count))
+        for reason, rows in reasons[decision].items():
+            say(line(f"  {reason}", rows))

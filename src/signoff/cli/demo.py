@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from signoff.cli.shared import Json, Overwrite, say
+from signoff.cli.options import Json, Overwrite
+from signoff.cli.shared import say
 
 
 def demo(

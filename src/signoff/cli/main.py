@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from signoff.base.errors import InputError
+from signoff.cli.audit import audit
 from signoff.cli.certify import certify
 from signoff.cli.decide import decide
 from signoff.cli.demo import demo
 from signoff.cli.shared import BAD_INPUT, say
+from signoff.cli.validate import validate
 
 # Tracebacks stay plain: the decorated ones can print patient values.
 app = typer.Typer(
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, certify, decide):
+for command in (demo, audit, certify, decide, validate):
     app.command()(command)
 
 
@@ -39,7 +41,7 @@ def _root(
 ) -> None:
     """Decide when a clinical AI model may act without human review.
 
-    Exit status: 0 done, 2 bad input, 3 nothing could be certified.
+    Exit status: 0 done, 2 bad input, 3 nothing could be certified, or a budget is violated.
     """
 
 
@@ -47,8 +49,14 @@ def main() -> None:
     """Run a command. Bad input gives one message and no traceback."""
     # Unwind as for Ctrl-C, so that a half-written file is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # LightGBM and pyarrow import these if they are installed: over a second that no command needs.
+    unneeded = [name for name in ("sklearn", "pandas") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(unneeded))  # type: ignore[arg-type]
     try:
         app(prog_name="signoff")
     except InputError as error:
         say(f"Error: {error}", aside=True)
         sys.exit(BAD_INPUT)
+    finally:
+        for name in unneeded:
+            del sys.modules[name]

@@ -1,24 +1,23 @@
-"""What the commands have in common: options, exit statuses, output and progress."""
+"""What the commands have in common: exit statuses, output and progress."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import Annotated
+from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
-BAD_INPUT = 2
-NOT_CERTIFIED = 3
+from signoff.base.files import check_free
 
-TableArgument = Annotated[
-    Path, typer.Argument(metavar="TABLE", help="A CSV (also gzipped), Parquet or xlsx file.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run's files.")]
-Encoding = Annotated[str | None, typer.Option(help="The CSV file's encoding, if not detected.")]
-Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet, if several could be it.")]
+if TYPE_CHECKING:
+    from signoff.api.outputs import Reported
+
+_R = TypeVar("_R", bound="Reported")
+
+BAD_INPUT = 2
+BUDGET_NOT_MET = 3
 
 _LOG_EVERY = 5.0  # seconds
 # A table's text is shown, never obeyed, by the terminal.
@@ -51,3 +50,20 @@ def progress_shown() -> Iterator[Callable[[str, float], None]]:
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting", total=1)
         yield lambda step, done: bar.update(task, description=step, completed=min(done, 0.999))
+
+
+def run_reported(function: Callable[..., _R], kind: type[_R], context: typer.Context) -> _R:
+    """Call a public function with the command's options, then save and print its result."""
+    options = {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    out, overwrite, json = options.pop("out", None), options.pop("overwrite"), options.pop("json")
+    paths = [Path(out, name).expanduser() for name in kind.FILES] if out else []
+    for path in paths:  # refuse before the work, not after
+        check_free(path, overwrite=overwrite)
+    with progress_shown() as progress:
+        result = function(**options, progress=progress)
+    if out:
+        result.save(out, overwrite=overwrite)
+    say(result.to_json().rstrip() if json else f"{result}\n")
+    saved = "\n".join(f"{path.stem.capitalize() + ':':<9}{path}" for path in paths)
+    say(saved or "Nothing was saved. Add --out DIR to keep the files.", aside=json)
+    return result

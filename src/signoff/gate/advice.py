@@ -15,9 +15,10 @@ from signoff.base.arrays import FloatArray
 from signoff.base.records import FEWEST_NAMED, Record
 from signoff.gate.options import Options
 from signoff.gate.trial import Counted, Trial
-from signoff.stats.binomial import Rate, rows_for_power
+from signoff.stats.binomial import Rate, round_up, rows_for_power
 
 Cause = Literal[
+    "rate",
     "small groups",
     "no eligible rows",
     "error",
@@ -68,7 +69,7 @@ def advise(trials: Sequence[Trial], options: Options, rows: int) -> Advice:
         max_error=supported.max_error if supported else None,
         max_missed=supported.max_missed if supported else None,
         # These rows failed, so a table barely larger would be a coin toss.
-        rows_needed=_round_up(rows * max(best.growth, 1.5)) if best.growth else None,
+        rows_needed=round_up(rows * max(best.growth, 1.5)) if best.growth else None,
     )
 
 
@@ -126,8 +127,3 @@ def _growth(rate: Rate, budget: float, level: float) -> FloatArray:
     return rows_for_power(likely, budget, level, _POWER) / np.maximum(
         rate.size * rate.worth(budget), 0.5
     )
-
-
-def _round_up(rows: float) -> int:
-    step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
-    return int(math.ceil(rows / step) * step)

@@ -10,30 +10,41 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from signoff.base.arrays import IntArray
 from signoff.base.errors import InputError
 from signoff.base.files import check_free
-from signoff.gate.rule import Rule, Verdicts
-from signoff.tables.cells import parse_column
+from signoff.gate.rule import Rule
+from signoff.reliability.scores import Columns
 from signoff.tables.names import find_columns, name_key
-from signoff.tables.reading import Table, is_pandas, marked_batches, open_table
+from signoff.tables.reading import Table, is_pandas, open_table, parsed_batches
 from signoff.tables.source import Progress, Source, no_progress, one_ahead
 from signoff.tables.writing import with_numbers, writer_for
 
 ADDED = ("decision", "prediction", "confidence", "profile", "reason")
+_DECISIONS = ("accept", "caution", "review")
 
 
 @dataclass
 class Tally:
     """How many rows got each decision and each reason, and which input columns were renamed."""
 
-    rows: int = 0
-    reasons: Counter[str] = field(default_factory=Counter)
+    decisions: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_DECISIONS, 0))
+    reasons: dict[str, Counter[str]] = field(
+        default_factory=lambda: {name: Counter() for name in _DECISIONS}
+    )
     renamed: dict[str, str] = field(default_factory=dict)
 
     @property
-    def decisions(self) -> dict[str, int]:
-        review = self.reasons.total()
-        return {"accept": self.rows - review, "caution": 0, "review": review}
+    def rows(self) -> int:
+        return sum(self.decisions.values())
+
+    def add(self, decided: pl.DataFrame) -> None:
+        for decision, reason, count in (
+            decided.group_by("decision", "reason").len().sort("reason").rows()
+        ):
+            self.decisions[decision] += count
+            if reason is not None:
+                self.reasons[decision][reason] += count
 
 
 def decide_table(rule: Rule, table: Table, encoding: str | None, sheet: str | None) -> Any:
@@ -78,23 +89,18 @@ def decide_file(
 def _decided(
     rule: Rule, source: Source, tally: Tally, progress: Progress
 ) -> Iterator[pl.DataFrame]:
-    spelled = dict(zip(rule.columns, find_columns(rule.columns, source.names), strict=True))
     tally.renamed = _renames(source.names)
     percentages = 0
-    for frame, marks, done in marked_batches(source):
-        columns = {
-            name: parse_column(frame[own], marks.get(own, ".")) for name, own in spelled.items()
-        }
-        verdicts = rule.decide(columns)
-        tally.rows += frame.height
-        tally.reasons.update(verdicts.reason_counts())
+    for frame, columns, done in parsed_batches(source, rule.columns):
+        decided = _decisions(rule, columns)
+        tally.add(decided)
         percentages += int(np.count_nonzero(columns[rule.probability].numbers > 1))
-        yield frame.rename(tally.renamed).hstack(_as_columns(verdicts))
+        yield frame.rename(tally.renamed).hstack(decided)
         progress("Deciding", done)
     # On a scale of 0 to 100, a risk of 0.9% would pass for a confident "yes".
     if percentages >= max(10, tally.rows / 2):
         raise InputError(
-            f"Column {spelled[rule.probability]!r} is above 1 in {percentages:,} of {tally.rows:,} "
+            f"Column {rule.probability!r} is above 1 in {percentages:,} of {tally.rows:,} "
             "rows. If these are percentages, divide them by 100 or write them with a % sign."
         )
 
@@ -113,13 +119,19 @@ def _renames(names: Sequence[str]) -> dict[str, str]:
     return renames
 
 
-def _as_columns(verdicts: Verdicts) -> list[pl.Series]:
-    prediction = pl.Series(verdicts.prediction.view(np.int8))
-    columns = [
-        pl.Series(["review", "accept"]).gather(verdicts.automatic.astype(np.uint32)),
-        prediction.scatter(np.flatnonzero(~verdicts.valid), None),
+def _decisions(rule: Rule, columns: Columns) -> pl.DataFrame:
+    verdicts, profile = rule.decide(columns), rule.profiles(columns)
+    warned = verdicts.automatic & (profile >= 0)
+    reasons = [*verdicts.reasons, *(caution.reason for caution in rule.cautions)]
+
+    def named(names: Sequence[str], codes: IntArray) -> pl.Series:
+        return pl.Series([None, *names], dtype=pl.String).gather(codes + 1)
+
+    added = (
+        named(_DECISIONS, np.where(verdicts.automatic, warned, 2)),
+        pl.Series(verdicts.prediction.view(np.int8)).scatter(np.flatnonzero(~verdicts.valid), None),
         pl.Series(verdicts.confidence, nan_to_null=True),
-        pl.repeat(None, len(prediction), dtype=pl.String, eager=True),
-        pl.Series([None, *verdicts.reasons], dtype=pl.String).gather(verdicts.reason + 1),
-    ]
-    return [column.alias(name) for name, column in zip(ADDED, columns, strict=True)]
+        named([str(caution.profile) for caution in rule.cautions], profile),
+        named(reasons, np.where(warned, len(verdicts.reasons) + profile, verdicts.reason)),
+    )
+    return pl.DataFrame(dict(zip(ADDED, added, strict=True)))

@@ -1,25 +1,26 @@
 """From a checked cohort to a gate and its results."""
 
-import platform
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from importlib.metadata import version
 
-from signoff.gate.advice import advise
+from signoff.base.records import now, versions
+from signoff.gate.advice import Advice, advise
 from signoff.gate.breakdown import break_down
 from signoff.gate.candidates import make_candidates, named_groups
+from signoff.gate.cautions import describe_cautions, find_cautions
 from signoff.gate.certificate import Certificate, Provenance, Test
 from signoff.gate.evidence import model_quality, residuals, risk_coverage, workload
 from signoff.gate.gate import Gate
 from signoff.gate.options import Options
+from signoff.gate.rate import bounds_at_rate
+from signoff.gate.reference import references_of
 from signoff.gate.results import Attempt, Results
 from signoff.gate.rule import Rule
 from signoff.gate.trial import Trial, count_trial
+from signoff.reliability.med3pa import PaperScore
 from signoff.reliability.scores import LearnedScore
+from signoff.stats.procedures import Budgets
 from signoff.tables.cohort import Cohort
 from signoff.tables.loading import Loaded, Roles
-
-_PACKAGES = ("signoff", "lightgbm", "numpy", "polars", "scipy")
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,21 @@ class Selection:
     rules: list[Rule]
     shares: list[float]
     chosen: int
+    budgets: Budgets  # those asked for or, at a declaration rate, the bounds that were found
 
 
 def select(cohort: Cohort, roles: Roles, options: Options) -> Selection:
-    """Test each candidate and keep the widest gate. Of two that are equal, the simpler is first."""
+    """Test each candidate and keep the widest gate. Of two that are equal, the simpler is first.
+
+    At a declaration rate all are as wide, so the one with the lower bound on the error is kept.
+    """
     trials = [count_trial(candidate) for candidate in make_candidates(cohort, roles, options)]
-    tests = [tuple(trial.run(options)) for trial in trials]
+    asked = Budgets(options.max_error, options.max_missed)
+    ended = [
+        bounds_at_rate(t, options) if options.rate else (tuple(t.run(options)), asked)
+        for t in trials
+    ]
+    tests, budgets = [each for each, _ in ended], [each for _, each in ended]
     rules = [trial.rule(each) for trial, each in zip(trials, tests, strict=True)]
     unseen = min((trial.candidate.test for trial in trials), key=len)  # by every candidate
     shares = [
@@ -45,22 +55,41 @@ def select(cohort: Cohort, roles: Roles, options: Options) -> Selection:
         else float(rule.decide(unseen.columns).automatic.mean())
         for trial, each, rule in zip(trials, tests, rules, strict=True)
     ]
-    chosen = max(range(len(rules)), key=lambda at: (bool(rules[at].cutoffs), shares[at]))
-    return Selection(trials, tests, rules, shares, chosen)
+    chosen = max(
+        range(len(rules)), key=lambda at: (bool(rules[at].cutoffs), -budgets[at].error, shares[at])
+    )
+    return Selection(trials, tests, rules, shares, chosen, budgets[chosen])
 
 
 def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple[Gate, Results]:
     """The gate, certified or not, and what it did on its test rows."""
     cohort, roles = loaded.cohort, loaded.roles
     selection = select(cohort, roles, options)
-    rule = selection.rules[selection.chosen]
-    test = selection.trials[selection.chosen].candidate.test
+    rule, budgets = selection.rules[selection.chosen], selection.budgets
+    candidate = selection.trials[selection.chosen].candidate
+    test, tested = candidate.test, slice(len(candidate.aside), None)
+    everyone = rule.assess(cohort.columns)
+    decided = rule.cut(everyone, cohort.columns)
+    advice = None
+    if not rule.cutoffs:
+        advice = (
+            advise(selection.trials, options, len(cohort))
+            if not options.rate
+            else Advice(
+                cause="rate", max_error=budgets.error, max_missed=budgets.missed, rows_needed=None
+            )
+        )
+        budgets = Budgets(options.max_error, options.max_missed)
+    elif options.caution:
+        fitted = candidate.aside.patients
+        cautions = find_cautions(cohort, rule, decided, fitted, budgets.error, options.delta)
+        rule = rule.model_copy(update={"cautions": cautions})
     gate = Gate(
         rule=rule,
         certificate=Certificate(
             certified=bool(rule.cutoffs),
-            max_error=options.max_error,
-            max_missed=options.max_missed,
+            max_error=budgets.error,
+            max_missed=budgets.missed,
             delta=options.delta,
             method=options.method,
             approximate=cohort.patient is not None,
@@ -69,29 +98,32 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
             tests=selection.tests[selection.chosen],
         ),
         provenance=Provenance(
-            versions={"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
+            versions=versions(),
             roles=roles,
             options=options,
             data_hash=loaded.inventory.data_hash,
         ),
+        reference=references_of(cohort),
     )
 
-    assessed = rule.assess(test.columns)
-    verdicts = rule.cut(assessed, test.columns)
+    assessed, verdicts = everyone.take(tested), decided.take(tested)
     work = workload(test, verdicts)
     return gate, Results(
-        created=datetime.now(UTC).replace(microsecond=0),
+        created=now(),
         title=title,
         gate=gate.checksum,
         certificate=gate.certificate,
-        advice=None if gate.certified else advise(selection.trials, options, len(cohort)),
+        advice=advice,
         confidence=rule.score.kind,
         threshold=rule.threshold,
         columns_needed=rule.columns,
-        columns_guarded=rule.score.columns if isinstance(rule.score, LearnedScore) else (),
+        columns_guarded=rule.score.columns
+        if isinstance(rule.score, LearnedScore | PaperScore)
+        else (),
         features=tuple(cohort.features),
         rare_groups=len(named_groups(cohort, roles.within, rare=True)),
         workload=work,
+        cautions=describe_cautions(rule, test, verdicts),
         groups=break_down(test, verdicts, roles.within) if gate.certified else (),
         curve=risk_coverage(test, assessed, options.delta),
         residuals=residuals(work),

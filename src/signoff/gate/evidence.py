@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from signoff.base.arrays import BoolArray, IntArray
 from signoff.base.records import FEWEST_NAMED, Record
 from signoff.gate.rule import Verdicts
-from signoff.stats.counts import Scored, count_risks, rate_of
+from signoff.stats.counts import Scored, count_risks
+from signoff.stats.estimates import Estimate, estimate
 from signoff.stats.metrics import calibration_bins, roc
 from signoff.stats.planning import quantile_cutoffs
 from signoff.stats.review import random_review, residual_errors
@@ -13,16 +13,6 @@ from signoff.tables.cohort import Cohort
 
 _CURVE_POINTS = 200
 _CATCH_RATES = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
-
-
-class Estimate(Record):
-    """`count` of `total` rows, with a 95% interval. The share is undefined if there is no row."""
-
-    count: int
-    total: int
-    share: float | None
-    low: float | None
-    high: float | None
 
 
 class Workload(Record):
@@ -77,16 +67,6 @@ class ModelQuality(Record):
     calibration_error: float | None
     calibration: tuple[CalibrationBin, ...]
     roc: tuple[tuple[float, float], ...]
-
-
-def estimate(hit: BoolArray, among: BoolArray | IntArray, patient: IntArray | None) -> Estimate:
-    """The share of hits among some rows."""
-    rate = rate_of(hit[among], None if patient is None else patient[among])
-    count, total = int(rate.hits[0]), int(rate.size[0])
-    if not total:
-        return Estimate(count=0, total=0, share=None, low=None, high=None)
-    low, high = rate.lower(0.025)[0], rate.upper(0.025)[0]
-    return Estimate(count=count, total=total, share=count / total, low=low, high=high)
 
 
 def workload(test: Cohort, verdicts: Verdicts) -> Workload:

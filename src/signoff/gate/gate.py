@@ -13,6 +13,7 @@ from signoff.base.files import write_texts
 from signoff.base.records import GATE_FORMAT, Record
 from signoff.gate.batch import Tally, decide_file, decide_table
 from signoff.gate.certificate import Certificate, Provenance
+from signoff.gate.reference import Reference
 from signoff.gate.rule import Rule
 from signoff.tables.reading import Table
 from signoff.tables.source import Progress, no_progress
@@ -28,6 +29,7 @@ class Gate(Record):
     rule: Rule
     certificate: Certificate
     provenance: Provenance
+    reference: tuple[Reference, ...]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -61,9 +63,10 @@ class Gate(Record):
     def decide(self, table: Table, *, encoding: str | None = None, sheet: str | None = None) -> Any:
         """The table's rows and columns, in order, plus five columns.
 
-        They are `decision` ('accept' or 'review'), `prediction` (0 or 1), `confidence`, `profile`
-        and `reason` (why a row goes to review). An input column with one of these names is kept
-        as `input_<name>`. A pandas frame comes back as one, and anything else as a polars frame.
+        They are `decision` ('accept', 'caution' or 'review'), `prediction` (0 or 1),
+        `confidence`, `profile` (the rule of one that warrants a warning) and `reason`. An input
+        column with one of these names is kept as `input_<name>`. A pandas frame comes back as
+        one, and anything else as a polars frame.
         """
         return decide_table(self.rule, table, encoding, sheet)
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from signoff.base.records import RESULTS_FORMAT, Record
 from signoff.gate.advice import Advice
 from signoff.gate.breakdown import Group
+from signoff.gate.cautions import Warned
 from signoff.gate.certificate import Certificate, Provenance
 from signoff.gate.evidence import CurvePoint, ModelQuality, Residual, Workload
 from signoff.tables.loading import Inventory
@@ -31,13 +32,14 @@ class Results(Record):
     gate: str  # its checksum
     certificate: Certificate
     advice: Advice | None
-    confidence: str  # 'model', 'calibrated', 'learned' or 'column'
+    confidence: str  # the score's name, or 'column'
     threshold: float
     columns_needed: tuple[str, ...]
     columns_guarded: tuple[str, ...]
     features: tuple[str, ...]
     rare_groups: int  # of `within`, too small to name
     workload: Workload
+    cautions: tuple[Warned, ...]
     groups: tuple[Group, ...]
     curve: tuple[CurvePoint, ...]
     residuals: tuple[Residual, ...]

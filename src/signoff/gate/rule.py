@@ -1,7 +1,7 @@
 """The one decision function. What is certified and what is applied are both this."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -9,6 +9,7 @@ from pydantic import model_validator
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.records import Record, Share
 from signoff.gate.options import Answers
+from signoff.reliability.profiles import Profile
 from signoff.reliability.scores import Columns, Score
 from signoff.tables.cells import all_distinct
 from signoff.tables.cohort import probabilities
@@ -37,6 +38,10 @@ class Verdicts:
         """The confidence, and minus infinity for a row that already goes to review."""
         return np.where(self.automatic, self.confidence, -np.inf)
 
+    def take(self, rows: slice) -> "Verdicts":
+        arrays = (self.valid[rows], self.prediction[rows], self.confidence[rows], self.reason[rows])
+        return Verdicts(*arrays, self.reasons)
+
     def reviewing(self, more: dict[str, BoolArray]) -> "Verdicts":
         """With more rows sent to review. A row keeps the first reason that it met."""
         reason = self.reason.copy()
@@ -60,6 +65,19 @@ class Cutoff(Record):
     confidence: float
 
 
+class Caution(Record):
+    """A profile whose automatic rows get a warning, and what was confirmed of it."""
+
+    profile: Profile
+    kind: Literal["weak", "over budget"]
+
+    @property
+    def reason(self) -> str:
+        if self.kind == "weak":
+            return "the model errs far more than it implies in this profile"
+        return "automatic answers exceed the error budget in this profile"
+
+
 class Rule(Record):
     """Everything that a decision depends on. With no cutoffs, every row goes to review."""
 
@@ -69,6 +87,7 @@ class Rule(Record):
     score: Score
     within: str | None
     cutoffs: tuple[Cutoff, ...] = ()
+    cautions: tuple[Caution, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -83,7 +102,8 @@ class Rule(Record):
     def columns(self) -> tuple[str, ...]:
         """The columns that a decision needs."""
         within = () if self.within is None else (self.within,)
-        return tuple(dict.fromkeys((self.probability, *within, *self.score.columns)))
+        warned = (name for caution in self.cautions for name in caution.profile.columns)
+        return tuple(dict.fromkeys((self.probability, *within, *self.score.columns, *warned)))
 
     def assess(self, columns: Columns) -> Verdicts:
         """All that comes before the cutoff: the prediction, the confidence and the guards."""
@@ -123,3 +143,10 @@ class Rule(Record):
     def decide(self, columns: Columns) -> Verdicts:
         """The verdict on each row, which no other row affects."""
         return self.cut(self.assess(columns), columns)
+
+    def profiles(self, columns: Columns) -> IntArray:
+        """For each row the first of the cautions whose profile it is in, or -1."""
+        first = np.full(len(columns[self.probability]), -1, np.int32)
+        for index, caution in enumerate(self.cautions):
+            np.putmask(first, caution.profile.holds(columns) & (first < 0), index)
+        return first

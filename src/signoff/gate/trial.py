@@ -30,7 +30,20 @@ class Counted:
     events: int
     cutoffs: FloatArray
     risks: Risks
-    forecast: Forecast | None  # None for Bonferroni
+    forecast: Forecast | None  # None where the cutoffs are fixed
+
+    def passing(self, at: int, binds: Budget | None) -> Test:
+        return Test(
+            group=self.group,
+            status="certified",
+            rows=self.rows,
+            events=self.events,
+            cutoff=float(self.cutoffs[at]),
+            automatic=int(self.risks.error.size[at]),
+            errors=int(self.risks.error.hits[at]),
+            missed=int(self.risks.missed.hits[at]),
+            binds=binds,
+        )
 
     def ending(self, status: Literal["too small", "not certified"]) -> Test:
         return Test(group=self.group, status=status, rows=self.rows, events=self.events)
@@ -74,7 +87,7 @@ def count_trial(candidate: Candidate) -> Trial:
     """Score the test rows, and count each group's errors and missed events at every cutoff."""
     rule, test = candidate.rule, candidate.test
     verdicts = rule.assess(test.columns)
-    if not candidate.forecasts and isinstance(rule.score, ColumnScore):
+    if candidate.fixed is YU_CUTOFFS and isinstance(rule.score, ColumnScore):
         _check_yu_scale(rule.score.name, verdicts.confidence)
     scored = Scored(verdicts.eligible_confidence, verdicts.prediction, test.event, test.patient)
     group = rule.groups(test.columns, candidate.groups)
@@ -82,7 +95,7 @@ def count_trial(candidate: Candidate) -> Trial:
     for index, label in enumerate(candidate.groups):
         rows = scored if label is None else scored.take(np.flatnonzero(group == index))
         ahead = candidate.forecasts[index] if candidate.forecasts else None
-        cutoffs = YU_CUTOFFS if ahead is None else ahead.cutoffs
+        cutoffs = candidate.fixed if ahead is None else ahead.cutoffs
         size, events = len(rows.event), int(np.count_nonzero(rows.event))
         patients = size if rows.patient is None else len(np.unique(rows.patient))
         groups.append(
@@ -112,17 +125,7 @@ def _test(counted: Counted, options: Options, delta: float) -> Test:
     if sizes[last] < sizes[-1]:
         wider = int(np.argmax(sizes > sizes[last]))
         binds = "max_missed" if missed[wider] > error[wider] else "max_error"
-    return Test(
-        group=counted.group,
-        status="certified",
-        rows=counted.rows,
-        events=counted.events,
-        cutoff=float(counted.cutoffs[last]),
-        automatic=int(sizes[last]),
-        errors=int(counted.risks.error.hits[last]),
-        missed=int(counted.risks.missed.hits[last]),
-        binds=binds,
-    )
+    return counted.passing(last, binds)
 
 
 def _check_yu_scale(name: str, confidence: FloatArray) -> None:

@@ -1,4 +1,4 @@
-"""Fitting boosted trees with LightGBM, and copying them out as plain arrays."""
+"""Fitting boosted trees and forests with LightGBM, and copying them out as plain arrays."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,16 +7,10 @@ import numpy as np
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError
-from signoff.reliability.trees import LEAF_STEP, Tree
+from signoff.base.records import FEWEST_NAMED
+from signoff.reliability.trees import LEAF_STEP, MOST_LEAVES, Tree
 
-_SETTINGS = {
-    "objective": "binary",
-    "learning_rate": 0.1,
-    "num_leaves": 8,
-    "extra_trees": True,  # random thresholds overfit less on a few hundred rows
-    "min_data_in_leaf": 20,
-    "lambda_l2": 10.0,
-    "feature_fraction": 0.5,
+_COMMON = {
     "max_bin": 63,
     "max_cat_to_onehot": 1000,  # one level against the rest, which a reader can follow
     "feature_pre_filter": False,
@@ -25,6 +19,24 @@ _SETTINGS = {
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,
+}
+_BOOSTING = {
+    "objective": "binary",
+    "learning_rate": 0.1,
+    "num_leaves": 8,
+    "extra_trees": True,  # random thresholds overfit less on a few hundred rows
+    "min_data_in_leaf": 20,
+    "lambda_l2": 10.0,
+    "feature_fraction": 0.5,
+}
+_FOREST = {
+    "objective": "regression",
+    "boosting": "rf",
+    "boost_from_average": False,
+    "num_leaves": MOST_LEAVES,
+    "min_data_in_leaf": 10,
+    "bagging_fraction": 0.632,
+    "bagging_freq": 1,
 }
 _MOST_TREES = 200
 _PATIENCE = 15
@@ -46,7 +58,7 @@ def boost(
     """
     lightgbm = _lightgbm()
     matrix = np.column_stack(features)
-    settings = {**_SETTINGS, "seed": seed % 2**31}
+    settings = {**_COMMON, **_BOOSTING, "seed": seed % 2**31}
     data = lightgbm.Dataset(
         matrix, event, init_score=offset, categorical_feature=list(categorical), params=settings
     ).construct()
@@ -76,13 +88,33 @@ def boost(
     return trees_of(lightgbm.train(settings, data, rounds)), unseen
 
 
-def trees_of(booster: Any) -> list[Tree]:
+def grow_forest(
+    features: Sequence[FloatArray],
+    categorical: Sequence[int],
+    target: FloatArray,
+    count: int,
+    seed: int,
+) -> list[Tree]:
+    """A random forest for a centred `target`. Its prediction is the sum of the trees."""
+    if len(target) < 2 * FEWEST_NAMED:
+        return []
+    lightgbm = _lightgbm()
+    # Of a few features, a third would often leave a node nothing to split on.
+    tried = max(1 / 3, min(3 / len(features), 1))
+    settings = {**_COMMON, **_FOREST, "feature_fraction_bynode": tried, "seed": seed % 2**31}
+    data = lightgbm.Dataset(
+        np.column_stack(features), target, categorical_feature=list(categorical)
+    )
+    return trees_of(lightgbm.train(settings, data, count), 1 / count)
+
+
+def trees_of(booster: Any, scale: float = 1.0) -> list[Tree]:
     """A booster's trees. Those that never split are dropped: they would add only a constant."""
     roots = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-    return [_tree(root) for root in roots if "split_index" in root]
+    return [_tree(root, scale) for root in roots if "split_index" in root]
 
 
-def _tree(root: dict[str, Any]) -> Tree:
+def _tree(root: dict[str, Any], scale: float) -> Tree:
     splits, leaves, waiting = {}, {}, [root]
     while waiting:
         node = waiting.pop()
@@ -90,7 +122,7 @@ def _tree(root: dict[str, Any]) -> Tree:
             splits[node["split_index"]] = node
             waiting += [node["left_child"], node["right_child"]]
         else:
-            leaves[node["leaf_index"]] = round(node["leaf_value"] / LEAF_STEP) * LEAF_STEP
+            leaves[node["leaf_index"]] = round(scale * node["leaf_value"] / LEAF_STEP) * LEAF_STEP
     nodes = [splits[index] for index in range(len(splits))]
 
     def children(side: str) -> tuple[int, ...]:

@@ -106,6 +106,11 @@ def encode(
     return arrays, tripped
 
 
+def categorical(features: Sequence[Number | Category]) -> list[int]:
+    """Where the categories stand."""
+    return [at for at, feature in enumerate(features) if isinstance(feature, Category)]
+
+
 def widened(values: FloatArray) -> tuple[float, float]:
     """The range plus its span on each side, rounded outward so that it gives away no value.
 

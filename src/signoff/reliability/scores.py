@@ -13,14 +13,18 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from signoff.base.arrays import BoolArray, FloatArray
+from signoff.base.errors import InputError
 from signoff.base.records import FEWEST_NAMED, Record, Share
 from signoff.reliability.boosting import boost
-from signoff.reliability.encoder import Category, Feature, Guards, encode, fit_features
-from signoff.reliability.trees import Tree, TreeSum
-from signoff.stats.metrics import calibration_bins
+from signoff.reliability.encoder import Feature, Guards, categorical, encode, fit_features
+from signoff.reliability.med3pa import PaperScore
+from signoff.reliability.trees import Tree, TreeSum, check_features, renumbered
+from signoff.stats.metrics import calibration_bins, roc
 from signoff.stats.recalibration import expit, logit, recalibrate
 from signoff.tables.cells import Column
 from signoff.tables.cohort import Cohort
+
+MOST_FITTING = 50_000  # patients
 
 Columns = Mapping[str, Column]
 Coefficient = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -47,6 +51,23 @@ class ModelScore(Record):
         self, probability: FloatArray, prediction: BoolArray, columns: Columns
     ) -> tuple[FloatArray, Guards]:
         return confidence_from(probability, prediction), {}
+
+
+class DistanceScore(Record):
+    """How far the probability is from the threshold, as a share of the room on that side."""
+
+    kind: Literal["distance"] = "distance"
+    threshold: Share
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ()
+
+    def __call__(
+        self, probability: FloatArray, prediction: BoolArray, columns: Columns
+    ) -> tuple[FloatArray, Guards]:
+        room = np.where(prediction, 1 - self.threshold, self.threshold)
+        return (np.abs(probability - self.threshold) / np.maximum(room, 1e-300)).round(12), {}
 
 
 class CalibratedScore(Record):
@@ -88,8 +109,7 @@ class LearnedScore(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if any(max(tree.feature) >= len(self.features) for tree in self.trees):
-            raise ValueError("a tree uses a feature that is not listed")
+        check_features(self.trees, len(self.features))
         return self
 
     @property
@@ -126,7 +146,7 @@ class ColumnScore(Record):
         return values, {f"no valid confidence in {self.name!r}": np.isnan(values)}
 
 
-AnyScore = ModelScore | CalibratedScore | LearnedScore | ColumnScore
+AnyScore = ModelScore | DistanceScore | CalibratedScore | LearnedScore | PaperScore | ColumnScore
 Score = Annotated[AnyScore, Field(discriminator="kind")]
 
 
@@ -146,7 +166,7 @@ def fit_calibrated(fitting: Cohort) -> Fitted:
     """
     from scipy.optimize import isotonic_regression
 
-    rows = fitting.take(~np.isnan(fitting.probability))
+    rows = fitting.scored()
     probability, event = rows.probability, rows.event
     points = {0.0: 0.0, 1.0: 1.0}
     if rows.patients >= FEWEST_NAMED:
@@ -163,30 +183,37 @@ def fit_calibrated(fitting: Cohort) -> Fitted:
 
 def fit_learned(fitting: Cohort, seed: int) -> Fitted:
     """Recalibrate the log-odds, then boost from that offset with early stopping."""
-    valid = ~np.isnan(fitting.probability)
-    rows = fitting.take(valid)
+    rows = fitting.scored()
     intercept, slope = recalibrate(rows.probability, rows.event).coefficients.round(6).tolist()
     log_odds = intercept + slope * logit(rows.probability)
     features = fit_features(rows)
     trees: list[Tree] = []
     if features and rows.patients >= 2 * FEWEST_NAMED:
-        patient = np.arange(len(rows))
-        if rows.patient is not None:
-            patient = np.unique(rows.patient, return_inverse=True)[1]
-        categorical = [at for at, feature in enumerate(features) if isinstance(feature, Category)]
         arrays, _ = encode(features, rows.columns)
-        trees, log_odds = boost(arrays, categorical, rows.event, log_odds, patient, seed)
-
-    used = sorted({index for tree in trees for index in tree.feature})
+        trees, log_odds = boost(
+            arrays, categorical(features), rows.event, log_odds, rows.patient_numbers, seed
+        )
+    used, trees = renumbered(trees)
     score = LearnedScore(
         intercept=intercept,
         slope=slope,
-        features=tuple(features[index] for index in used),
-        trees=tuple(
-            tree.model_copy(update={"feature": tuple(map(used.index, tree.feature))})
-            for tree in trees
-        ),
+        features=tuple(features[at] for at in used),
+        trees=tuple(trees),
     )
     chance = np.full(len(fitting), np.nan)
-    chance[valid] = expit(log_odds)
+    chance[~np.isnan(fitting.probability)] = expit(log_odds)
     return Fitted(score, chance)
+
+
+def fit_threshold(threshold: float | Literal["youden"], fitting: Cohort) -> float:
+    """The threshold that was given, or Youden's on the fitting rows."""
+    if threshold != "youden":
+        return threshold
+    rows = fitting.scored()
+    curve = roc(rows.probability, rows.event)
+    if not curve.defined:
+        raise InputError(
+            f"The {len(fitting):,} fitting rows hold one class only, so --threshold youden has "
+            "nothing to balance. Give the threshold as a number."
+        )
+    return curve.youden()

@@ -54,11 +54,34 @@ class Tree(Record):
             raise ValueError("the splits do not form a tree")
         return self
 
-    def leaves_under(self, node: int) -> list[int]:
-        """The leaves below a child, from left to right."""
-        if node < 0:
-            return [~node]
-        return self.leaves_under(self.left[node]) + self.leaves_under(self.right[node])
+    def layout(self) -> tuple[list[int], dict[int, int]]:
+        """The leaves from left to right, and for each split a bit for each leaf on its left."""
+        order: list[int] = []
+        left_of = {}
+
+        def visit(node: int) -> None:
+            if node < 0:
+                order.append(~node)
+                return
+            first = len(order)
+            visit(self.left[node])
+            left_of[node] = (1 << len(order)) - (1 << first)
+            visit(self.right[node])
+
+        visit(0)
+        return order, left_of
+
+
+def check_features(trees: Sequence[Tree], count: int) -> None:
+    if any(max(tree.feature) >= count for tree in trees):
+        raise ValueError("a tree uses a feature that is not listed")
+
+
+def renumbered(trees: Sequence[Tree]) -> tuple[list[int], list[Tree]]:
+    """The features that some tree uses, and the trees with those numbered from 0."""
+    used = sorted({index for tree in trees for index in tree.feature})
+    new = {index: at for at, index in enumerate(used)}
+    return used, [t.model_copy(update={"feature": tuple(new[i] for i in t.feature)}) for t in trees]
 
 
 class TreeSum:
@@ -79,7 +102,7 @@ class TreeSum:
         self._ruled_out: IntArray = np.zeros((*shape, 1), bits)
         self._value = np.zeros((len(trees), leaves))
         for at, tree in enumerate(trees):
-            order = tree.leaves_under(0)
+            order, left_of = tree.layout()
             self._value[at, : len(order)] = [tree.value[leaf] for leaf in order]
             for split, (feature, threshold) in enumerate(
                 zip(tree.feature, tree.threshold, strict=True)
@@ -88,8 +111,7 @@ class TreeSum:
                 view = (feature, threshold, 0.0) if tree.equals[split] else (feature, None, gap)
                 self._view[split, at] = views.setdefault(view, len(views))
                 self._threshold[split, at] = 0.5 if tree.equals[split] else threshold
-                left = tree.leaves_under(tree.left[split])
-                self._ruled_out[split, at] = sum(1 << order.index(leaf) for leaf in left)
+                self._ruled_out[split, at] = left_of[split]
         self._views = list(views)
 
     def __call__(self, features: Sequence[FloatArray], rows: int) -> FloatArray:

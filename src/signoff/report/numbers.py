@@ -1,6 +1,6 @@
 """How numbers are written, in every report and summary."""
 
-from signoff.gate.evidence import Estimate
+from signoff.stats.estimates import Estimate, Figure
 
 UNDEFINED = "undefined"
 
@@ -50,3 +50,21 @@ def whole(count: int) -> str:
 
 def decimal(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.3f}"
+
+
+def span(figure: Figure) -> str:
+    """A figure's 95% interval in brackets, or nothing."""
+    return "" if figure.low is None else f"({decimal(figure.low)} to {decimal(figure.high)})"
+
+
+def relative(change: float | None) -> str:
+    return UNDEFINED if change is None else f"{change:+.1%}"
+
+
+def brief(value: float | None) -> str:
+    """For a crowded table, whose caption explains the dash."""
+    return "\N{EN DASH}" if value is None else f"{value:.2f}"
+
+
+def banded(value: float | None, low: float | None, high: float | None) -> str:
+    return f"{decimal(value)} {span(Figure(value=value, low=low, high=high))}".strip()

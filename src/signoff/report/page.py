@@ -1,34 +1,104 @@
-"""The HTML report of a certification."""
+"""The HTML reports, each drawn from its results alone."""
 
+import base64
+import hashlib
+from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
+from typing import Any
 
 import jinja2
 
 from signoff.base.errors import counted, listed
 from signoff.base.records import FEWEST_NAMED
-from signoff.gate.breakdown import Group
 from signoff.gate.results import Results
-from signoff.report import charts, numbers, wording
+from signoff.gate.validation import Part, Validated
+from signoff.reliability.findings import Findings
+from signoff.report import audit_charts, audit_summary, charts, numbers, validation_summary, wording
+from signoff.report.plot import Axis
 
-# These keep the page small. What they cut is in results.json.
+# These keep a page small. What they cut is in results.json.
 _MOST_GROUPS = 600
 _MOST_TESTS = 1000
 
 
 def render_report(results: Results) -> str:
-    """One page that needs no network, from the results alone."""
-    by_column: dict[str, list[Group]] = {}
-    for group in results.groups[:_MOST_GROUPS]:
-        by_column.setdefault(group.column, []).append(group)
-    return (
-        _environment()
-        .get_template("certification.html")
-        .render(
-            results=results,
-            by_column=by_column,
-            groups_cut=max(len(results.groups) - _MOST_GROUPS, 0),
-            tests=sorted(results.certificate.tests, key=lambda test: test.status)[:_MOST_TESTS],
+    """A certification's page."""
+    tests = sorted(results.certificate.tests, key=lambda test: test.status)[:_MOST_TESTS]
+    return _render(
+        "certification.html", results, results.provenance.versions, results.groups, tests=tests
+    )
+
+
+def render_audit(results: Findings) -> str:
+    """An audit's page. Its one script only swaps texts that are written here."""
+    curves, shown = results.curves, numbers.brief
+    views = {
+        "reached": curves.reached,
+        "kept": [
+            f"{numbers.exact(rate)}: {kept:,} rows kept ({numbers.percent(reached)})"
+            for rate, kept, reached in zip(curves.rates, curves.kept, curves.reached, strict=True)
+        ],
+        "metrics": [
+            [numbers.banded(*each) for each in zip(c.value, c.low, c.high, strict=True)]
+            for c in curves.metrics.values()
+        ],
+        "tree": [
+            {
+                "lost": [
+                    node.lost_at is not None and rate <= node.lost_at for rate in curves.rates
+                ].count(True),
+                "cells": [
+                    " ".join([numbers.whole(kept), *map(shown, values)])
+                    for kept, *values in zip(node.kept, *node.metrics.values(), strict=True)
+                ],
+            }
+            for node in results.tree
+        ],
+    }
+    script = files("signoff.report").joinpath("templates", "slider.js").read_text("utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return _render(
+        "audit.html",
+        results,
+        results.versions,
+        results.groups,
+        views=views,
+        at=curves.rates.index(results.rate),
+        script=script,
+        digest=digest,
+    )
+
+
+def render_validation(results: Validated) -> str:
+    """A validation's page. Where there are too many groups, those with a violation come first."""
+    parts: Sequence[Part] = results.parts[1:]
+    if len(parts) > _MOST_GROUPS:
+        parts = sorted(parts, key=lambda p: all(c.verdict != "violated" for c in p.checks.values()))
+    axes = {
+        name: Axis.reaching(
+            "",
+            1.1
+            * max(
+                2 * getattr(results.certificate, name),
+                *(p.checks[name].rate.share or 0 for p in results.parts),
+            ),
         )
+        for name in results.parts[0].checks
+    }
+    return _render("validation.html", results, results.versions, parts, axes=axes)
+
+
+def _render(
+    template: str, results: object, versions: object, groups: Sequence[Any], **more: object
+) -> str:
+    by_column: dict[str, list[Any]] = {}
+    for group in groups[:_MOST_GROUPS]:
+        by_column.setdefault(group.column, []).append(group)
+    cut = max(len(groups) - _MOST_GROUPS, 0)
+    page = _environment().get_template(template)
+    return page.render(
+        results=results, versions=versions, by_column=by_column, groups_cut=cut, **more
     )
 
 
@@ -41,8 +111,22 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    formats = ("exact", "percent", "interval", "per_thousand", "whole", "decimal")
+    formats = (
+        "exact",
+        "percent",
+        "interval",
+        "per_thousand",
+        "whole",
+        "decimal",
+        "span",
+        "relative",
+    )
     environment.filters |= {name: getattr(numbers, name) for name in formats}
     environment.filters |= {"counted": counted, "listed": listed}
     environment.globals |= {"wording": wording, "charts": charts, "FEWEST_NAMED": FEWEST_NAMED}
+    environment.globals |= {
+        "audit": audit_summary,
+        "audit_charts": audit_charts,
+        "validation": validation_summary,
+    }
     return environment

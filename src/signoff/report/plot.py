@@ -61,8 +61,23 @@ class Chart:
     y: Axis
     series: Sequence[Series]
 
-    width, height = 420, 280
-    left, right, top, bottom = 56, 402, 10, 236
+    width: int = 420
+    height: int = 280
+    marker: float | None = None  # a line across the chart, which a slider may move
+
+    top = 10
+
+    @property
+    def left(self) -> int:
+        return 56 if self.y.title else 38
+
+    @property
+    def right(self) -> int:
+        return self.width - 18
+
+    @property
+    def bottom(self) -> int:
+        return self.height - 44
 
     def across(self, value: float) -> float:
         return round(self.left + self.x.share(value) * (self.right - self.left), 1)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from signoff.base.errors import counted, listed
-from signoff.gate.evidence import Estimate
 from signoff.gate.results import Results
 from signoff.report import wording
 from signoff.report.numbers import per_thousand, percent
+from signoff.stats.estimates import Estimate
 
 
 def summary(results: Results, rare_groups: Sequence[str] = ()) -> str:
@@ -18,10 +18,12 @@ def summary(results: Results, rare_groups: Sequence[str] = ()) -> str:
         *(f"  - {each}" for each in wording.promises(results)),
         *wording.scope(results, rare_groups),
     ]
-    parts = [promise, _cost(results) if certified else _advice(results), _inputs(results)]
-    return "\n\n".join(
-        "\n".join(lines) for lines in [*([[results.title]] if results.title else []), *parts]
-    )
+    middle = _cost(results) if certified else _advice(results)
+    cautions = [
+        f"Caution, {each.kind}: {each.rule} ({counted(each.error.total, 'automatic test row')})."
+        for each in results.cautions
+    ]
+    return wording.paragraphs(results.title, promise, middle, cautions, _inputs(results))
 
 
 def _cost(results: Results) -> list[str]:
@@ -46,8 +48,8 @@ def _cost(results: Results) -> list[str]:
         line(work.missed.count, f"missed events{of_events}"),
         wording.binding(results),
         *(
-            f"Most clearly missed: {group.column} {group.value}, {percent(group.missed.share)} of its "
-            f"{group.missed.total:,} events."
+            f"Most clearly missed: {group.column} {group.value}, "
+            f"{percent(group.missed.share)} of its {group.missed.total:,} events."
             for group in wording.most_missed(results)[:1]
         ),
     ]
@@ -69,9 +71,4 @@ def _inputs(results: Results) -> list[str]:
     if unused := [name for name in results.features if name not in results.columns_needed]:
         tried = any(attempt.confidence == "learned" for attempt in results.attempts)
         lines.append(f"{'Tried, and not' if tried else 'Not'} needed: {listed(unused, most=60)}.")
-    table = results.table
-    lines += [f"Left out: {counted(n, 'row')} ({why})." for why, n in table.rows_left_out.items()]
-    for why in dict.fromkeys(table.columns_left_out.values()):
-        names = [name for name, reason in table.columns_left_out.items() if reason == why]
-        lines.append(f"Left out: {listed(names, most=20)} ({why}).")
-    return lines + wording.unreadable(results)
+    return lines + wording.left_out(results.table)

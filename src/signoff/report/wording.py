@@ -7,6 +7,7 @@ from signoff.base.records import FEWEST_NAMED
 from signoff.gate.breakdown import Group
 from signoff.gate.results import Results
 from signoff.report.numbers import exact, percent
+from signoff.tables.loading import Inventory
 
 _FEWEST_EVENTS = 10  # a group with fewer is not ranked
 
@@ -77,6 +78,8 @@ def scope(results: Results, rare_groups: Sequence[str] = ()) -> list[str]:
 
 def binding(results: Results) -> str:
     """Which budget keeps the gate from being wider."""
+    if rate := results.provenance.options.rate:
+        return f"The cutoff was fixed on fitting rows, for a declaration rate of {exact(rate)}."
     tests = [test for test in results.certificate.tests if test.status == "certified"]
     names = {"max_error": "the error budget", "max_missed": "the budget for missed events"}
     binds = {budget: sum(test.binds == budget for test in tests) for budget in names}
@@ -110,6 +113,7 @@ def cause(results: Results) -> str:
     return (
         where
         + {
+            "rate": "At this declaration rate, the bounds are above the budgets.",
             "small groups": f"No group has {FEWEST_NAMED} patients.",
             "no eligible rows": "No test row could be automatic at any cutoff that was tried.",
             "error": f"There are too many errors: even at the best cutoff the error was {lowest}.",
@@ -123,8 +127,8 @@ def cause(results: Results) -> str:
                 f"{counted(advice.rows, 'test row')} cannot show that the budget holds."
             ),
             "too few events": (
-                f"With {counted(advice.events, 'event')} in the test rows, there are too few to show "
-                f"that at most {exact(certificate.max_missed)} are missed."
+                f"With {counted(advice.events, 'event')} in the test rows, there are too few to "
+                f"show that at most {exact(certificate.max_missed)} are missed."
             ),
         }[advice.cause]
     )
@@ -143,6 +147,8 @@ def remedies(results: Results) -> list[str]:
     rows = "More rows are unlikely to help with the budget you asked for."
     if advice.cause == "small groups":
         rows = "Merge the groups, or leave out --within."
+    elif advice.cause == "rate":
+        rows = "A lower --rate may keep the budgets; with no --rate, the widest gate is found."
     elif advice.cause == "unclear":
         rows = "These rows cannot tell how many the budget you asked for needs. Try twice as many."
     elif advice.rows_needed is not None:
@@ -156,17 +162,38 @@ def remedies(results: Results) -> list[str]:
 PLANNING_ONLY = "These are planning figures. A new certificate must confirm them on new rows."
 
 
-def unreadable(results: Results) -> list[str]:
+def unreadable(table: Inventory) -> list[str]:
     """Cells that held a word where a number belongs."""
-    cells = [f"{counted(n, 'cell')} of {name!r}" for name, n in results.table.unreadable.items()]
+    cells = [f"{counted(n, 'cell')} of {name!r}" for name, n in table.unreadable.items()]
     return [f"Not a number, so taken as missing: {', '.join(cells)}."] if cells else []
+
+
+SCORES = {
+    "model": "the model's own probability of the answer it gave",
+    "calibrated": "the model's probability of the answer it gave, recalibrated on fitting rows",
+    "learned": "the chance that the answer is right, learned from the probability and features",
+    "distance": "how far the probability is from the threshold",
+    "ipc": "a forest's estimate of how right the model is, from the features alone",
+    "apc": "the mean of the forest's estimates in the patient's profile",
+    "mpc": "the forest's estimate for the patient, mixed with that for their profile",
+}
 
 
 def score(results: Results) -> str:
     """What the confidence is."""
-    return {
-        "model": "the model's own probability of the answer it gave",
-        "calibrated": "the model's probability of the answer it gave, recalibrated on fitting rows",
-        "learned": "the chance that the answer is right, learned from the probability and features",
-        "column": f"the table's column {results.provenance.roles.own_confidence!r}",
-    }[results.confidence]
+    own = f"the table's column {results.provenance.roles.own_confidence!r}"
+    return SCORES.get(results.confidence, own)
+
+
+def left_out(table: Inventory) -> list[str]:
+    """The rows, columns and cells that were not used, with the reasons."""
+    lines = [f"Left out: {counted(n, 'row')} ({why})." for why, n in table.rows_left_out.items()]
+    for why in dict.fromkeys(table.columns_left_out.values()):
+        names = [name for name, reason in table.columns_left_out.items() if reason == why]
+        lines.append(f"Left out: {listed(names, most=20)} ({why}).")
+    return lines + unreadable(table)
+
+
+def paragraphs(title: str | None, *parts: Sequence[str]) -> str:
+    """Lines as plain text."""
+    return "\n\n".join("\n".join(lines) for lines in ([title] if title else [], *parts) if lines)

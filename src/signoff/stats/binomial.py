@@ -59,9 +59,11 @@ class Rate:
 
     def lower(self, level: float) -> FloatArray:
         """The one-sided Clopper-Pearson bound from below."""
-        c = self.clusters
-        mirrored = c and Clusters(c.patients, c.nn - 2 * c.hn + c.hh, c.nn - c.hn, c.nn)
-        return 1 - Rate(self.size - self.hits, self.size, mirrored).upper(level)
+        return 1 - self._mirrored().upper(level)
+
+    def p_above(self, rate: float) -> FloatArray:
+        """P(this many hits) if the true rate were `rate`: evidence that it is higher."""
+        return self._mirrored().p_value(1 - min(rate, 1))
 
     def worth(self, rate: float | FloatArray) -> FloatArray:
         """How many independent rows one row is worth, as evidence against a true `rate`.
@@ -78,6 +80,11 @@ class Rate:
         spread += unseen * (1 - rate) ** 2 * c.nn
         design_effect = spread / (np.maximum(self.size, 1) * rate * (1 - rate))
         return np.asarray(1 / np.maximum(design_effect, 1))
+
+    def _mirrored(self) -> "Rate":
+        c = self.clusters
+        clusters = c and Clusters(c.patients, c.nn - 2 * c.hn + c.hh, c.nn - c.hn, c.nn)
+        return Rate(self.size - self.hits, self.size, clusters)
 
     def _scaled(self, rate: float | FloatArray) -> tuple[FloatArray, FloatArray]:
         worth = self.worth(rate)
@@ -103,3 +110,13 @@ def rows_for_power(rate: FloatArray, budget: float, level: float, power: float) 
     spread = spread + special.ndtri(power) * np.sqrt(rate * (1 - rate))
     rows = np.maximum((spread / margin) ** 2 + 1 / margin, fewest_rows(budget, level))
     return np.where(rate < budget, rows, np.inf)
+
+
+def round_up(rows: float) -> int:
+    """A number of rows to two significant digits, so that it does not look exact.
+
+    >>> round_up(1234.5), round_up(7.2)
+    (1300, 8)
+    """
+    step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
+    return int(math.ceil(rows / step) * step)

@@ -88,6 +88,16 @@ def quantile_cutoffs(confidence: FloatArray, count: int) -> FloatArray:
     return np.append(floor, short_between(rising[:-1], rising[1:]))[::-1]
 
 
+def cutoff_at_rate(confidence: FloatArray, rate: float) -> FloatArray:
+    """The one cutoff that keeps at least `rate` of these rows, or else all that it can."""
+    wanted = int(np.ceil(rate * len(confidence) - 1e-9))
+    falling = np.sort(confidence[np.isfinite(confidence)])[::-1]
+    lower = falling[falling < falling[wanted - 1]] if 0 < wanted <= len(falling) else falling[:0]
+    if not len(lower):
+        return quantile_cutoffs(confidence, 1)[-1:]
+    return short_between(lower[:1], falling[wanted - 1 : wanted])
+
+
 def _rehearse(ahead: Forecast, rows: int, rng: np.random.Generator) -> Risks:
     drawn = rng.multinomial(rows, ahead.cells.reshape(_WORLDS, -1)).reshape(ahead.cells.shape)
     running = drawn.cumsum(axis=-1)[..., :-1]

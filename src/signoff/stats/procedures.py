@@ -1,6 +1,6 @@
-"""Choosing a cutoff so that the chance of a false certificate is at most delta.
+"""Testing many hypotheses so that the chance of any false pass is at most delta.
 
-The procedures see only p-values, ordered from the strictest cutoff to the laxest.
+The procedures see only p-values. Those for cutoffs take them from the strictest to the laxest.
 docs/method.md has the proofs.
 """
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from signoff.base.arrays import FloatArray
+from signoff.base.arrays import BoolArray, FloatArray
 
 if TYPE_CHECKING:  # applying a gate needs no scipy
     from signoff.stats.counts import Risks
@@ -56,3 +56,16 @@ def fallback(error: FloatArray, missed: FloatArray, shares: FloatArray) -> Float
 def bonferroni(error: FloatArray, missed: FloatArray, shares: FloatArray) -> FloatArray:
     """As `fallback`, but each cutoff has its own share alone (Yu et al., section 2.13)."""
     return np.where(np.maximum(error, missed) <= shares, shares, 0.0)
+
+
+def holm(p_values: FloatArray, weights: FloatArray, delta: float) -> BoolArray:
+    """Which hypotheses the weighted Holm procedure rejects, with family-wise error `delta`.
+
+    >>> holm(np.array([0.03, 0.04, 0.9]), np.array([8, 1, 1]), 0.05)
+    array([ True, False, False])
+    """
+    order = np.argsort(p_values / weights, kind="stable")
+    left = weights[order][::-1].cumsum()[::-1]
+    rejected = np.zeros(len(order), bool)
+    rejected[order] = np.logical_and.accumulate(p_values[order] <= delta * weights[order] / left)
+    return rejected

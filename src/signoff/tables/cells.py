@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -74,6 +75,10 @@ class Column:
         >>> parse_column(pl.Series(["b", "1.0", "NA", " B", "01"])).levels().codes
         array([ 1,  0, -1,  1,  0], dtype=int32)
         """
+        return self._levels
+
+    @cached_property
+    def _levels(self) -> Levels:
         place = np.full(len(self), -1, np.int32)
         worded = self.worded
         plain = ~(worded | np.isnan(self.numbers))

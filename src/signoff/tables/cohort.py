@@ -34,13 +34,44 @@ class Cohort:
     def patients(self) -> int:
         return len(self) if self.patient is None else len(np.unique(self.patient))
 
-    def take(self, rows: BoolArray | slice) -> "Cohort":
+    def take(self, rows: BoolArray | IntArray | slice) -> "Cohort":
         return replace(
             self,
             columns={name: column.take(rows) for name, column in self.columns.items()},
             event=self.event[rows],
             patient=None if self.patient is None else self.patient[rows],
         )
+
+    @property
+    def patient_numbers(self) -> IntArray:
+        """Each row's patient, counted from 0 with none skipped."""
+        if self.patient is None:
+            return np.arange(len(self))
+        return np.unique(self.patient, return_inverse=True)[1]
+
+    def scored(self) -> "Cohort":
+        """The rows that have a probability."""
+        valid = ~np.isnan(self.probability)
+        if valid.all():
+            return self
+        rows = self.take(valid)
+        return replace(rows, patient=None if rows.patient is None else rows.patient_numbers)
+
+    def once(self) -> "Cohort":
+        """One row of each patient, at a place that the shuffle decides."""
+        if self.patient is None:
+            return self
+        _, first, count = np.unique(self.patient, return_index=True, return_counts=True)
+        return self.take(first + self.patient[first] % count)
+
+    def with_gaps(self) -> set[str]:
+        """The features that some row lacks."""
+        return {
+            name
+            for name, kind in self.features.items()
+            for column in [self.columns[name]]
+            if (np.isnan(column.numbers) if kind == "number" else column.empty).any()
+        }
 
     def split(self, patients: int) -> tuple["Cohort", "Cohort"]:
         """The rows of the first `patients`, and the rest: a random split, with no copy made."""

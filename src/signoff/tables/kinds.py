@@ -108,7 +108,10 @@ def _kind_of_numbers(name: str, column: Column, filled: int) -> Kind:
             return "date"
     if whole and named_as_identifier(name) and not {"index"}.intersection(words_in(name)[1:]):
         return "identifier" if many and len(values) > 0.2 * filled else "category"
-    if many and ((len(values) > max(0.9 * filled, min(0.99 * filled, 2000)) and whole) or np.median(values) >= 1e8):
+    if many and (
+        (len(values) > max(0.9 * filled, min(0.99 * filled, 2000)) and whole)
+        or np.median(values) >= 1e8
+    ):
         return "identifier"
     return "number"
 

@@ -12,7 +12,7 @@ from signoff.tables.cells import MISSING, Column, join_columns, parse_column
 from signoff.tables.cohort import Cohort, probabilities, shuffled_order
 from signoff.tables.kinds import Kind, holds_numbers, kind_of
 from signoff.tables.names import find_columns, name_key, suggestion
-from signoff.tables.outcomes import missing_words, read_outcomes
+from signoff.tables.outcomes import Labels, missing_words, read_outcomes
 from signoff.tables.reading import Table, marked_batches, open_table
 from signoff.tables.repeats import likely_patient_columns
 from signoff.tables.source import Progress, Source, no_progress
@@ -41,6 +41,7 @@ class Roles(Record):
     own_confidence: str | None = None
     features: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
 
     def single(self) -> dict[str, str]:
         """The roles that one column fills, and that column."""
@@ -82,16 +83,28 @@ def load_cohort(
 ) -> Loaded:
     """Read, check and shuffle a table of predictions and outcomes."""
     source = open_table(table, list(roles.single().values()), encoding=encoding, sheet=sheet)
+    return load_source(source, roles, seed=seed, progress=progress)
+
+
+def load_source(
+    source: Source,
+    roles: Roles,
+    *,
+    seed: int,
+    progress: Progress,
+    usual_labels: Labels = (None, None),
+) -> Loaded:
+    """As `load_cohort`. With a gate's `usual_labels` for the outcome, one class is enough."""
     roles = _as_spelled(roles, source.names)
     named = roles.single()
-    columns = _read_columns(source, roles, progress)
+    columns = _read_columns(source, roles, usual_labels, progress)
     total = len(columns[roles.outcome])
     if total == 0:
         raise InputError("The table has a header but no rows.")
 
     progress("Checking", 0.0)
     outcomes = read_outcomes(
-        roles.outcome, columns.pop(roles.outcome), roles.positive, roles.negative
+        roles.outcome, columns.pop(roles.outcome), roles.positive, roles.negative, usual_labels
     )
     left_out = {
         "no outcome": outcomes.empty,
@@ -102,7 +115,7 @@ def load_cohort(
         left_out["no patient identifier"] = kept & columns[named["patient"]].empty
         kept &= ~left_out["no patient identifier"]
     event = outcomes.event[kept]
-    if event.all() or not event.any():
+    if not len(event) or (usual_labels[0] is None and event.all() == event.any()):
         raise InputError(f"Too few rows name a patient in {roles.patient!r}: one class is left.")
     if not kept.all():
         _take_in_place(columns, kept)
@@ -119,7 +132,8 @@ def load_cohort(
     patient = columns[named["patient"]].levels().codes if "patient" in named else None
     if patient is not None and patient.max() + 1 == len(patient):
         patient = None  # nobody repeats, so the exact certificate applies
-    in_use = {name: kind == "number" for name, kind in features.items()}
+    in_use = dict.fromkeys(roles.by, False)  # with whether it is read as numbers
+    in_use |= {name: kind == "number" for name, kind in features.items()}
     in_use |= {
         named[role]: role != "within" for role in ("within", "own_confidence") if role in named
     }
@@ -134,7 +148,9 @@ def load_cohort(
     _take_in_place(columns, order)
 
     unvouched = [
-        name for name in in_use if name not in (*(roles.features or ()), roles.probability)
+        name
+        for name in in_use
+        if name not in (*(roles.features or ()), *roles.by, roles.probability)
     ]
     if roles.features is None:  # a date of death is no feature, but shows what the table may hold
         unvouched += [name for name in kinds if name not in roles.ignore]
@@ -175,12 +191,12 @@ def _as_spelled(roles: Roles, names: Sequence[str]) -> Roles:
 
     if roles.own_confidence is not None and name_key(roles.own_confidence) not in keys:
         raise InputError(
-            f"--confidence is {roles.own_confidence!r}. It must be 'auto', 'model', 'calibrated', "
-            f"'learned' or a column. {suggestion([roles.own_confidence], names)}"
+            f"--confidence is {roles.own_confidence!r}. It must be a score, such as 'model' or "
+            f"'learned', or a column. {suggestion([roles.own_confidence], names)}"
         )
     named = dict(zip(roles.single(), find_columns(roles.single().values(), names), strict=True))
     features = None if roles.features is None else several(roles.features)
-    ignore = several(roles.ignore)
+    ignore, by = several(roles.ignore), several(roles.by)
     seen: dict[str, str] = {}
     for role, name in named.items():
         if name in seen and {role, seen[name]} != {"probability", "own_confidence"}:
@@ -189,15 +205,20 @@ def _as_spelled(roles: Roles, names: Sequence[str]) -> Roles:
                 f"--{role.removeprefix('own_')}. It can be only one."
             )
         seen[name] = role
+    for name in by:
+        if seen.get(name) in ("outcome", "patient"):
+            raise InputError(f"Column {name!r} is the {seen[name]}, so it cannot make groups.")
     for name in features or ():
         if name in ignore or seen.get(name) in ("outcome", "probability", "patient"):
             other = "ignore" if name in ignore else seen[name]
             raise InputError(f"Column {name!r} is given as --{other}. Take it out of --features.")
-    return roles.model_copy(update={**named, "features": features, "ignore": ignore})
+    return roles.model_copy(update={**named, "features": features, "ignore": ignore, "by": by})
 
 
-def _read_columns(source: Source, roles: Roles, progress: Progress) -> dict[str, Column]:
-    missing = {roles.outcome: missing_words(roles.positive, roles.negative)}
+def _read_columns(
+    source: Source, roles: Roles, usual: Labels, progress: Progress
+) -> dict[str, Column]:
+    missing = {roles.outcome: missing_words(roles.positive, roles.negative, *usual)}
     parts: dict[str, list[Column]] = {name: [] for name in source.names}
     for frame, marks, done in marked_batches(source):
         progress("Reading", done)
@@ -265,5 +286,4 @@ def _choose_features(
             features[name] = "number" if holds_numbers(columns[name]) else "category"
         else:
             unused[name] = _NOT_A_FEATURE[kind]
-    unused.pop(roles.within or "", None)
-    return features, unused
+    return features, {n: why for n, why in unused.items() if n not in (roles.within, *roles.by)}

@@ -9,6 +9,8 @@ from signoff.base.arrays import BoolArray
 from signoff.base.errors import InputError, counted, listed
 from signoff.tables.cells import MISSING, Column, parse_column
 
+Labels = tuple[str | None, str | None]  # the event, and no event
+
 # The only pairs that need no naming: no event, then event.
 _PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"))
 
@@ -30,9 +32,12 @@ def missing_words(*labels: str | None) -> frozenset[str]:
 
 
 def read_outcomes(
-    name: str, column: Column, positive: str | None, negative: str | None
+    name: str, column: Column, positive: str | None, negative: str | None, usual: Labels
 ) -> Outcomes:
-    """Split a column into events and the rest. Whatever would be a guess is an error."""
+    """Split a column into events and the rest. Whatever would be a guess is an error.
+
+    `usual` are the labels of an earlier table. They apply, unless others are given, where they fit.
+    """
     levels = column.levels()
     keys, labels = levels.keys.to_list(), levels.labels.to_list()
     empty = levels.codes < 0
@@ -41,6 +46,18 @@ def read_outcomes(
         holds += f" ({labels[levels.codes[-1]]!r} is in the last row alone: remove it if a total)"
     if not keys:
         raise InputError(f"Column {name!r} holds no outcome in any row.")
+    if positive is None and negative is None and usual[0] is not None and usual[1] is not None:
+        yes, no = _place(usual[0], keys), _place(usual[1], keys)
+        if None not in (yes, no) or (len(keys) == 1 and (yes, no) != (None, None)):
+            event = levels.codes == (-2 if yes is None else yes)
+            return Outcomes(
+                usual[0], usual[1], event, empty, ~empty & ~event & (levels.codes != no)
+            )
+        if (usual[1].lower(), usual[0].lower()) not in _PAIRS:
+            raise InputError(
+                f"{holds}, where the gate knows {usual[0]!r} and {usual[1]!r}. "
+                "Name the event with --positive."
+            )
     if len(keys) == 1:
         blanks = f" If a blank means no event ({counted(int(empty.sum()), 'row')}), fill it in."
         raise InputError(
@@ -49,14 +66,9 @@ def read_outcomes(
         )
 
     def place(label: str, option: str) -> int:
-        given = parse_column(pl.Series([label]), missing=())
-        spellings = given.levels().keys.to_list()
-        if given.numbers[0] in (0, 1):  # pandas turns true into 1, and the reverse
-            spellings += [("0", "false"), ("1", "true")][int(given.numbers[0])]
-        for key in spellings:
-            if key in keys:
-                return keys.index(key)
-        raise InputError(f"{holds}, but not {label!r}. Check --{option}.")
+        if (found := _place(label, keys)) is None:
+            raise InputError(f"{holds}, but not {label!r}. Check --{option}.")
+        return found
 
     yes = None if positive is None else place(positive, "positive")
     no = None if negative is None else place(negative, "negative")
@@ -77,3 +89,11 @@ def read_outcomes(
         raise InputError(f"--positive and --negative both name {labels[yes]!r}. They must differ.")
     other = ~empty & ~np.isin(levels.codes, [yes, no])
     return Outcomes(labels[yes], labels[no], levels.codes == yes, empty, other)
+
+
+def _place(label: str, keys: list[str]) -> int | None:
+    given = parse_column(pl.Series([label]), missing=())
+    spellings = given.levels().keys.to_list()
+    if given.numbers[0] in (0, 1):  # pandas turns true into 1, and the reverse
+        spellings += [("0", "false"), ("1", "true")][int(given.numbers[0])]
+    return next((keys.index(key) for key in spellings if key in keys), None)

@@ -12,9 +12,9 @@ import polars as pl
 import pyarrow as pa
 
 from signoff.base.errors import InputError
-from signoff.tables.cells import DecimalMark, decimal_marks
+from signoff.tables.cells import Column, DecimalMark, decimal_marks, parse_column
 from signoff.tables.delimited import open_delimited
-from signoff.tables.names import checked_names
+from signoff.tables.names import checked_names, find_columns
 from signoff.tables.source import Batches, Source, batch_rows, one_ahead, slices
 
 # pandas is optional, so its frames have no name to annotate with.
@@ -23,7 +23,7 @@ Table = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any
 
 def is_pandas(table: object) -> bool:
     """Whether this is a pandas frame, without importing pandas."""
-    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
+    return isinstance(table, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def open_table(
@@ -73,6 +73,18 @@ def marked_batches(source: Source) -> Iterator[tuple[pl.DataFrame, dict[str, Dec
         if marks is None and frame.height:
             marks = decimal_marks(frame.head(max(20_000 // frame.width, 50)))
         yield frame, marks or {}, done
+
+
+def parsed_batches(
+    source: Source, wanted: Sequence[str]
+) -> Iterator[tuple[pl.DataFrame, dict[str, Column], float]]:
+    """The batches, each with the wanted columns parsed, under the names that they were asked by."""
+    spelled = dict(zip(wanted, find_columns(wanted, source.names), strict=True))
+    for frame, marks, done in marked_batches(source):
+        columns = {
+            name: parse_column(frame[own], marks.get(own, ".")) for name, own in spelled.items()
+        }
+        yield frame, columns, done
 
 
 @contextmanager

@@ -1,0 +1,139 @@
+"""`signoff.validate` and its result."""
+
+import os
+from dataclasses import dataclass, replace
+
+from signoff.api.inputs import Label, Names, roles_from
+from signoff.api.outputs import Reported
+from signoff.base.errors import InputError
+from signoff.base.options import Delta, checked
+from signoff.base.records import Record
+from signoff.gate.gate import Gate, load_gate
+from signoff.gate.validation import Validated, Verdict, validate_cohort
+from signoff.report.validation_summary import validation_summary
+from signoff.tables.dates import DateOrder, Period, periods_of
+from signoff.tables.groups import Groups, groups_of, named_groups
+from signoff.tables.kinds import kind_of
+from signoff.tables.loading import NO_PATIENT, Loaded, load_source
+from signoff.tables.names import find_columns, name_key
+from signoff.tables.reading import Table, open_table
+from signoff.tables.source import Progress, no_progress
+
+
+class _Options(Record):
+    delta: Delta
+    period: Period | None
+    date_order: DateOrder | None
+
+
+@dataclass(frozen=True, repr=False)
+class Validation(Reported):
+    """Whether a gate's budgets hold on new rows. Printing it gives a summary."""
+
+    results: Validated
+
+    @property
+    def verdict(self) -> Verdict:
+        """'violated' if any budget is, anywhere; else 'holds' or 'not enough evidence', overall."""
+        return self.results.verdict
+
+    @property
+    def violated(self) -> bool:
+        return self.verdict == "violated"
+
+    def to_html(self) -> str:
+        from signoff.report.page import render_validation
+
+        return render_validation(self.results)
+
+    def __repr__(self) -> str:
+        return validation_summary(self.results)
+
+
+def validate(
+    gate: Gate | str | os.PathLike[str],
+    table: Table,
+    *,
+    by: Names = None,
+    date: str | None = None,
+    period: Period | None = None,
+    date_order: DateOrder | None = None,
+    outcome: str | None = None,
+    positive: Label | None = None,
+    negative: Label | None = None,
+    patient: str | None = None,
+    delta: float | None = None,
+    title: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    progress: Progress = no_progress,
+) -> Validation:
+    """Test a frozen gate's budgets on new labelled rows: overall, by group and by period.
+
+    The chance of reporting any violation falsely is at most `delta`, however many groups there
+    are. A violation is a result, not an exception.
+
+    Parameters
+    ----------
+    gate : a gate, or the path of one.
+    table : rows that the gate has not seen, with their outcomes.
+    by : columns in each of whose groups to test, such as the site. A gate's `within` is added.
+    date, period : a column of dates, and 'month', 'quarter' or 'year' (by default, by their span).
+    date_order : 'dmy' or 'mdy', where the dates do not show which.
+    outcome, positive, negative, patient, delta : by default, the gate's.
+
+    Examples
+    --------
+    >>> from signoff import certify
+    >>> from signoff.studies.demo import simulated_cohort
+    >>> old, new = simulated_cohort(3000), simulated_cohort(9000, seed=1)
+    >>> gate = certify(old, outcome="died", probability="risk", max_error=0.1).gate
+    >>> validate(gate, new, by="ward").violated
+    False
+    """
+    gate = gate if isinstance(gate, Gate) else load_gate(gate)
+    if not gate.certified:
+        raise InputError("The gate is not certified, so it has no budget to validate.")
+    delta = gate.certificate.delta if delta is None else delta
+    options = checked(_Options, delta=delta, period=period, date_order=date_order)
+    stored = gate.provenance.roles
+    outcome = outcome or stored.outcome
+    source = open_table(table, [outcome, *gate.columns], encoding=encoding, sheet=sheet)
+    find_columns([outcome, *gate.columns], source.names)
+    present = {name_key(name) for name in source.names} | {NO_PATIENT}
+    described = [each.column for each in gate.reference if name_key(each.column) in present]
+    needed = list(dict.fromkeys([*gate.columns, *described]))
+
+    asked = roles_from(
+        outcome=outcome, probability=stored.probability, positive=positive, negative=negative, by=by
+    )
+    roles = asked.model_copy(
+        update={
+            "patient": patient
+            or (stored.patient if name_key(stored.patient or "") in present else None),
+            "features": tuple(name for name in needed if name != stored.probability),
+            "by": (*asked.by, *filter(None, (stored.within, date))),
+        }
+    )
+    loaded = load_source(
+        source, roles, seed=0, progress=progress, usual_labels=(stored.positive, stored.negative)
+    )
+    dated = find_columns([date], source.names) if date else []
+    groups = {name: _groups(loaded, name, name in dated, options) for name in loaded.roles.by}
+
+    # From here on, columns go by the gate's spelling.
+    spelled = zip(needed, find_columns(needed, source.names), strict=True)
+    columns = {
+        name: loaded.cohort.columns[own] for name, own in spelled if own in loaded.cohort.columns
+    }
+    cohort = replace(loaded.cohort, columns=columns, probability_name=stored.probability)
+    return Validation(
+        validate_cohort(gate, replace(loaded, cohort=cohort), groups, options.delta, title)
+    )
+
+
+def _groups(loaded: Loaded, name: str, dated: bool, options: _Options) -> Groups:
+    cohort, column = loaded.cohort, loaded.cohort.columns[name]
+    if dated or kind_of(name, column) == "date":
+        return named_groups(cohort, *periods_of(name, column, options.period, options.date_order))
+    return groups_of(cohort, name)

@@ -1,0 +1,41 @@
+"""Checking users' options, with one message for the first that is wrong."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field, ValidationError
+
+from signoff.base.errors import InputError
+from signoff.base.records import Record
+
+Delta = Annotated[float, Field(ge=1e-9, le=0.5)]
+Threshold = Annotated[float, Field(ge=0, le=1)] | Literal["youden"]
+Seed = Annotated[int, Field(ge=0, le=2**63)]
+PositiveShare = Annotated[float, Field(ge=1e-9, le=1)]
+
+_R = TypeVar("_R", bound=Record)
+
+_EXPECTED = {
+    "max_error": "a share above 0 and below 1, such as 0.1 for 10%",
+    "max_missed": "a share above 0 and at most 1, such as 0.1 for 10%, or 1 for no limit",
+    "delta": "a chance above 0 and at most 0.5, such as 0.05 for 95% confidence",
+    "threshold": "a probability from 0 to 1, or 'youden'",
+    "rate": "a share above 0 and at most 1, such as 0.95 for 95%",
+    "lost_below": "a share from 0 to 1, such as 0.01 for 1% of the cohort",
+    "seed": "a whole number from 0 to 2**63",
+    "depth": "a whole number from 1 to 6",
+    "trees": "a whole number from 1 to 1,000",
+    "reach": "a number from -1 to 1",
+}
+
+
+def checked(record: type[_R], **given: Any) -> _R:
+    """A record of the user's options."""
+    try:
+        return record(**given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        expected = _EXPECTED.get(name) or first.get("ctx", {}).get("expected", "a name")
+        raise InputError(
+            f"--{name.replace('_', '-')} is {given[name]!r}. It must be {expected}."
+        ) from None

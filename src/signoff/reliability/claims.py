@@ -1,0 +1,75 @@
+"""What can be claimed of a profile, and the test of it on rows that did not suggest it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from signoff.base.arrays import BoolArray, FloatArray, IntArray
+from signoff.reliability.scores import confidence_from
+from signoff.stats.estimates import rate_among
+from signoff.tables.cohort import Cohort
+
+ClaimName = Literal["weak", "hard", "misses", "over budget"]
+
+FAR_MORE = 1.5
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That a profile's rows `among` have more hits than `factor` times those `expected`.
+
+    They must also have more, for what was expected, than the other rows: what is true of everyone
+    says nothing of a profile.
+    """
+
+    name: ClaimName
+    among: BoolArray
+    hit: BoolArray
+    expected: FloatArray
+    factor: float = 1.0
+
+    def take(self, rows: slice) -> "Claim":
+        return Claim(self.name, self.among[rows], self.hit[rows], self.expected[rows], self.factor)
+
+    def p_value(self, members: BoolArray, patient: IntArray | None) -> float:
+        """The larger of the two p-values, so both parts are confirmed at no further cost."""
+        inside = self.among & members
+        rate, expected = rate_among(self.hit, inside, patient), self.expected[inside].sum()
+        allowed = self.factor * expected
+        # Rows differ in risk. From one above the mean, the binomial tail is the heaviest that they
+        # can have (Hoeffding 1956).
+        if rate.hits[0] < allowed + 1:
+            return 1.0
+        of_all = rate_among(members, self.among & self.hit, patient)
+        fair = expected / max(self.expected[self.among].sum(), 1e-300)
+        return float(max(rate.p_above(allowed / rate.size[0])[0], of_all.p_above(fair)[0]))
+
+
+def implied_errors(probability: FloatArray, threshold: float) -> FloatArray:
+    """The chance that each prediction is wrong, by the model's own probability."""
+    return 1 - confidence_from(probability, probability >= threshold)
+
+
+def weak_claim(cohort: Cohort, threshold: float) -> Claim:
+    """The model errs far more than its own probabilities imply."""
+    probability = cohort.probability
+    wrong = (probability >= threshold) != cohort.event
+    implied = np.nan_to_num(implied_errors(probability, threshold))
+    return Claim("weak", ~np.isnan(probability), wrong, implied, FAR_MORE)
+
+
+def rate_claim(
+    name: ClaimName, among: BoolArray, hit: BoolArray, rate: float, factor: float = 1.0
+) -> Claim:
+    """The share of hits is above a fixed rate."""
+    return Claim(name, among, hit, np.full(len(hit), rate), factor)
+
+
+def rank_weights(counts: Sequence[int], shares: Sequence[float]) -> FloatArray:
+    """Each claim's share of delta, divided among its profiles: most to the most promising."""
+    parts = [1 / np.arange(1, count + 1) ** 2 for count in counts]
+    return np.concatenate(
+        [share * part / part.sum() for share, part in zip(shares, parts, strict=True)]
+    )

@@ -1,0 +1,41 @@
+"""How well a confidence score spots a model's errors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from signoff.base.arrays import BoolArray, FloatArray, IntArray
+from signoff.stats.resampling import banded, quantile_bins, reweightings
+
+
+def areas(place: IntArray, wrong: BoolArray, weight: FloatArray | None = None) -> FloatArray:
+    """The AUC for telling right from wrong, and the area under the risk-coverage curve.
+
+    `place` is 0 for the most confident rows. The second area is the mean, over every number of
+    rows kept, of their error; rows that tie come in random order. NaN is undefined.
+
+    >>> areas(np.array([0, 1, 2]), np.array([False, False, True])).round(3)
+    array([1.   , 0.111])
+    """
+    right, errors = np.bincount(2 * place + wrong, weight, 2 * (place.max() + 1)).reshape(-1, 2).T
+    size = right + errors
+    rows_before, errors_before = size.cumsum() - size, errors.cumsum() - errors
+    pairs = float(right.sum()) * float(errors.sum())
+    auc = 1 - right @ (errors_before + errors / 2) / pairs if pairs else np.nan
+    # Within a tie the errors come evenly, and the sum of 1/k is a difference of digammas.
+    harmonic = special.digamma(rows_before + size + 1) - special.digamma(rows_before + 1)
+    risks = errors + (errors_before - rows_before * errors / np.maximum(size, 1e-300)) * harmonic
+    return np.array([auc, risks.sum() / size.sum()])
+
+
+def areas_with_intervals(
+    scores: Sequence[FloatArray], wrong: BoolArray, patient: IntArray | None, seed: int
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """`areas` of each score, and their 95% limits from binned scores: each (scores, 2)."""
+    exact = np.array([areas(np.unique(-score, return_inverse=True)[1], wrong) for score in scores])
+    binned = [quantile_bins(-score, -score[wrong], 100) for score in scores]
+    shift = exact - [areas(place, wrong) for place in binned]
+    weights = reweightings(len(wrong), patient, np.random.default_rng(seed))
+    drawn = np.array([[areas(place, wrong, weight) for place in binned] for weight in weights])
+    return exact, *banded(exact, (drawn + shift).clip(0, 1))
