@@ -47,29 +47,60 @@ def peer(job, **arrays):
 def speed():
     print_header("speed", "MED3pa", "signoff", "times faster", "share of memory")
     readmission = pl.read_csv(path_of("readmission"), infer_schema_length=None).head(60_000)
-    readmission = readmission.select(pl.exclude("encounter_id", "patient_nbr", "readmitted"), event="readmitted")
+    readmission = readmission.select(
+        pl.exclude("encounter_id", "patient_nbr", "readmitted"), event="readmitted"
+    )
     for table in (independent_rows("icu_mortality"), readmission):
         rows = load_cohort(table, Roles(outcome="event", probability="risk"), seed=0).cohort
-        arrays = {"matrix": matrix_of(rows, rows), "event": 1 * rows.event, "probability": rows.probability}
+        arrays = {
+            "matrix": matrix_of(rows, rows),
+            "event": 1 * rows.event,
+            "probability": rows.probability,
+        }
         with peer("whole", **arrays) as command:
             table.write_csv("table.csv")
             theirs = measure(*command)
-            words = ("--outcome", "event", "--probability", "risk", "--depth", "3", "--out", "o", "--overwrite")
+            words = (
+                "--outcome",
+                "event",
+                "--probability",
+                "risk",
+                "--depth",
+                "3",
+                "--out",
+                "o",
+                "--overwrite",
+            )
             ours = np.median([measure(*SIGNOFF, "audit", "table.csv", *words) for _ in range(3)], 0)
         each = (f"{seconds:.1f} s, {peak:.0f} MB" for seconds, peak in (theirs, ours))
-        print_row(f"a whole audit, {len(rows):,} rows", *each, f"{theirs[0] / ours[0]:.0f}", f"{ours[1] / theirs[1]:.2f}")
+        print_row(
+            f"a whole audit, {len(rows):,} rows",
+            *each,
+            f"{theirs[0] / ours[0]:.0f}",
+            f"{ours[1] / theirs[1]:.2f}",
+        )
 
         scorer = signoff.audit(table, outcome="event", probability="risk", depth=3).scorer
         confidence = scorer(rows.columns)["mpc"]
 
         def curves(rows=rows, confidence=confidence, tree=scorer.tree):
-            declared = Declared(declare(confidence)[1], rows.probability, rows.probability >= 0.5, rows.event)
-            tree_profiles(list(tree.walk(rows.with_gaps())), rows, declared, 0)  # the root is everyone
+            declared = Declared(
+                declare(confidence)[1], rows.probability, rows.probability >= 0.5, rows.event
+            )
+            tree_profiles(
+                list(tree.walk(rows.with_gaps())), rows, declared, 0
+            )  # the root is everyone
 
         ours = np.median(timeit.repeat(curves, number=1, repeat=5))
         with peer("curves", **arrays, confidence=confidence) as command:
             theirs = float(subprocess.check_output(command, stderr=subprocess.DEVNULL).split()[-1])
-        print_row(f"curves alone, {len(rows):,} rows", f"{theirs:.1f} s", f"{ours:.3f} s", f"{theirs / ours:.0f}", "")
+        print_row(
+            f"curves alone, {len(rows):,} rows",
+            f"{theirs:.1f} s",
+            f"{ours:.3f} s",
+            f"{theirs / ours:.0f}",
+            "",
+        )
 
 
 def spotting():
@@ -78,7 +109,9 @@ def spotting():
     for name in ROLES:
         found = []
         for seed in range(3):
-            results = signoff.audit(path_of(name), threshold="youden", seed=seed, **options_for(name)).results
+            results = signoff.audit(
+                path_of(name), threshold="youden", seed=seed, **options_for(name)
+            ).results
             cohort = load_cohort(path_of(name), Roles(**options_for(name)), seed=seed).cohort
             fitting, test = cohort.split(cohort.patients // 2)
             assert len(test) == results.test_rows

@@ -6,7 +6,19 @@ import time
 import numpy as np
 
 FOREST, TREE = {"n_estimators": 100}, {"max_depth": 3}
-METRICS = ["Accuracy", "BalancedAccuracy", "Auc", "Auprc", "Sensitivity", "Specificity", "PPV", "NPV", "F1Score", "MCC", "LogLoss"]
+METRICS = [
+    "Accuracy",
+    "BalancedAccuracy",
+    "Auc",
+    "Auprc",
+    "Sensitivity",
+    "Specificity",
+    "Precision",
+    "Recall",
+    "F1Score",
+    "MCC",
+    "LogLoss",
+]
 
 
 class Recorded:

@@ -32,7 +32,9 @@ def planted(rng, conditions):
         group = (table["lab_0"] > 0.76) & (table["lab_1"] < -0.76)
     error = rng.uniform(0.05, 0.15, ROWS)
     yes, wrong = rng.random(ROWS) < 0.2, rng.random(ROWS) < error + 0.2 * group.to_numpy()
-    return table.with_columns(risk=np.where(yes, 1 - error, error), event=yes ^ wrong), group.to_numpy()
+    return table.with_columns(
+        risk=np.where(yes, 1 - error, error), event=yes ^ wrong
+    ), group.to_numpy()
 
 
 def paper(rng):
@@ -43,9 +45,15 @@ def paper(rng):
         return np.vstack(points), np.repeat(np.arange(len(parts)) % 2, [len(p) for p in points])
 
     near, far = (3, 1.15), (1.5, 2)
-    model = RandomForestClassifier(random_state=0).fit(*classes((680, (4, 1.65), near), (170, (4, -1.65), near)))
-    x, y = classes((680, (4, 2), near), (170, (4, -2), near), (120, (17, 0), far), (30, (17, 0), far))
-    table = pl.DataFrame({"x1": x[:, 0], "x2": x[:, 1], "risk": model.predict_proba(x)[:, 1], "event": y})
+    model = RandomForestClassifier(random_state=0).fit(
+        *classes((680, (4, 1.65), near), (170, (4, -1.65), near))
+    )
+    x, y = classes(
+        (680, (4, 2), near), (170, (4, -2), near), (120, (17, 0), far), (30, (17, 0), far)
+    )
+    table = pl.DataFrame(
+        {"x1": x[:, 0], "x2": x[:, 1], "risk": model.predict_proba(x)[:, 1], "event": y}
+    )
     return table, np.arange(1000) >= 850
 
 
@@ -92,10 +100,14 @@ def one_run(scene, run, **options):
     table, group = SCENES[scene](np.random.default_rng(run))
     patient = "patient" if "patient" in table.columns else None
     found = signoff.audit(table, outcome="event", probability="risk", patient=patient, **options)
-    members = [found.members(profile, table) for profile in found.weak_profiles]
-    recovered = group is not None and any(2 * (m & group).sum() >= (m | group).sum() for m in members)
+    # The paper's forest is partly aware that it is lost, so its cluster may be hard and not weak.
+    kinds = ("weak", "hard", "errs often") if scene == "the paper's cluster" else ("weak",)
+    members = [found.members(each, table) for each in found.results.profiles if each.kind in kinds]
+    recovered = group is not None and any(
+        2 * (m & group).sum() >= (m | group).sum() for m in members
+    )
     accuracy = found.results.curves.metrics["accuracy"].value
-    return bool(members), recovered, accuracy[49] - accuracy[99]
+    return bool(found.weak_profiles), recovered, accuracy[49] - accuracy[99]
 
 
 def main():

@@ -12,7 +12,11 @@ PAPER = ("distance", "ipc", "apc", "mpc")
 
 def main():
     runs = runs_wanted(__doc__, 1000)
-    tables = [("fallback", CONFIDENCES, runs), ("bonferroni", CONFIDENCES, runs // 4), ("fallback", PAPER, runs // 5)]
+    tables = [
+        ("fallback", CONFIDENCES, runs),
+        ("bonferroni", CONFIDENCES, runs // 4),
+        ("fallback", PAPER, runs // 5),
+    ]
     cells = len(WORLDS) * sum(len(scores) for _, scores, _ in tables)
     too_many = []
     for method, scores, count in tables:

@@ -121,7 +121,9 @@ WORLDS = {
         -1.5, 1.5, rng, options={"max_missed": 1, "threshold": "youden"}
     ),
     "within": lambda rng: _by_error(_flat, rng, patients=2400, options={"within": "site"}),
-    "rate 0.8": lambda rng: _calibrated(-1.5, 1.5, rng, options={"rate": 0.8, "max_error": 1, "max_missed": 1}),
+    "rate 0.8": lambda rng: _calibrated(
+        -1.5, 1.5, rng, options={"rate": 0.8, "max_error": 1, "max_missed": 1}
+    ),
     "repeated": _frequent_are_harder,
     "repeated, few patients": lambda rng: _by_error(
         _flat, rng, visits=rng.geometric(0.1, SIZE), patients=450, shared=0.5

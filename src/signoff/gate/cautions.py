@@ -3,12 +3,14 @@
 A warning moves no row in or out of the automatic ones, so the certificate is untouched.
 """
 
+from dataclasses import replace
 from typing import Literal
 
 from signoff.base.records import FEWEST_NAMED, Record
+from signoff.gate.options import Options
 from signoff.gate.rule import Caution, Rule, Verdicts
 from signoff.reliability.claims import Claim, rate_claim, weak_claim
-from signoff.reliability.confirmation import confirm
+from signoff.reliability.confirmation import Sought, confirm
 from signoff.reliability.med3pa import PaperScore
 from signoff.reliability.profiles import Profile
 from signoff.reliability.scores import MOST_FITTING
@@ -42,7 +44,8 @@ def describe_cautions(rule: Rule, test: Cohort, verdicts: Verdicts) -> tuple[War
 def caution_claims(cohort: Cohort, rule: Rule, verdicts: Verdicts, max_error: float) -> list[Claim]:
     """That a profile is weak, and that its automatic rows exceed the error budget."""
     weak = weak_claim(cohort, rule.threshold)
-    return [weak, rate_claim("over budget", verdicts.automatic, weak.hit, max_error)]
+    over = rate_claim("over budget", verdicts.automatic, weak.hit, max_error)
+    return [weak, replace(over, stands_out=False)]
 
 
 def find_cautions(
@@ -51,7 +54,7 @@ def find_cautions(
     verdicts: Verdicts,
     fitted_patients: int,
     max_error: float,
-    delta: float,
+    options: Options,
 ) -> tuple[Caution, ...]:
     """Search half the patients, among them all that `rule` was fitted on, and test on the rest."""
     fitting, test = cohort.split(max(min(cohort.patients // 2, MOST_FITTING), fitted_patients))
@@ -59,10 +62,11 @@ def find_cautions(
         return ()
     tree = rule.score.tree if isinstance(rule.score, PaperScore) else None
     nodes = [profile for _, profile, _ in tree.walk(cohort.with_gaps())] if tree else []
-    claims = [(claim, 0.5) for claim in caution_claims(cohort, rule, verdicts, max_error)]
-    confirmed, _ = confirm(fitting, Splits(fitting), test, claims, delta, nodes)
+    weak, over = caution_claims(cohort, rule, verdicts, max_error)
+    sought = [Sought(weak, 0.5, both_ways=options.threshold != "youden"), Sought(over, 0.5)]
+    confirmed, _ = confirm(cohort, Splits(fitting), sought, options.delta, nodes)
     cautions: dict[Profile, Caution] = {}
     for each in confirmed:
-        kind: Literal["weak", "over budget"] = "weak" if each.claim == "weak" else "over budget"
+        kind: Literal["weak", "over budget"] = "weak" if each.claim is weak else "over budget"
         cautions.setdefault(each.profile, Caution(profile=each.profile, kind=kind))
     return tuple(cautions.values())

@@ -82,7 +82,7 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
         budgets = Budgets(options.max_error, options.max_missed)
     elif options.caution:
         fitted = candidate.aside.patients
-        cautions = find_cautions(cohort, rule, decided, fitted, budgets.error, options.delta)
+        cautions = find_cautions(cohort, rule, decided, fitted, budgets.error, options)
         rule = rule.model_copy(update={"cautions": cautions})
     gate = Gate(
         rule=rule,

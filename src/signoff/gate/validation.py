@@ -1,6 +1,6 @@
 """A frozen gate on new labelled rows: do its budgets hold, overall and in each group and period?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -145,7 +145,8 @@ def validate_cohort(
 def retest(gate: Gate, cohort: Cohort, verdicts: Verdicts, delta: float) -> tuple[Retest, ...]:
     cautions = gate.rule.cautions
     claims = {
-        c.name: c for c in caution_claims(cohort, gate.rule, verdicts, gate.certificate.max_error)
+        c.name: replace(c, stands_out=False)
+        for c in caution_claims(cohort, gate.rule, verdicts, gate.certificate.max_error)
     }
     tests = [(claims[each.kind], each.profile.holds(cohort.columns)) for each in cautions]
     p_values = np.array([claim.p_value(members, cohort.patient) for claim, members in tests])

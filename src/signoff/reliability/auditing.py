@@ -11,7 +11,7 @@ from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError
 from signoff.base.records import now, versions
 from signoff.reliability.claims import FAR_MORE, implied_errors, rate_claim, weak_claim
-from signoff.reliability.confirmation import confirm
+from signoff.reliability.confirmation import Sought, confirm
 from signoff.reliability.curves import curves_of, suggest_rate, tree_profiles
 from signoff.reliability.estimator import fit_estimator
 from signoff.reliability.findings import (
@@ -96,9 +96,9 @@ def audit_cohort(
     rate = options.rate or (suggestion and suggestion.rate) or _USUAL_RATE
     step = math.ceil(rate * STEPS - 1e-9) - 1
     nodes = list(scorer.tree.walk(cohort.with_gaps()))
-    judge = _Judge(test, prediction, implied_errors(test.probability, scorer.threshold))
+    judge = _Judge.of(test, scorer.threshold)
     profiles, tested = _profiles(
-        cohort, fitting, splits, judge, scorer.threshold, [p for _, p, _ in nodes], options.delta
+        cohort, splits, scorer.threshold, [p for _, p, _ in nodes], options
     )
 
     left_out = dict(loaded.inventory.rows_left_out)
@@ -161,6 +161,10 @@ class _Judge:
     prediction: BoolArray
     implied: FloatArray
 
+    @classmethod
+    def of(cls, test: Cohort, threshold: float) -> "_Judge":
+        return cls(test, test.probability >= threshold, implied_errors(test.probability, threshold))
+
     def errors(self, rows: IntArray) -> Errors:
         event, patient = self.test.event, self.test.patient
         return Errors(
@@ -190,27 +194,25 @@ class _Judge:
 
 def _profiles(
     cohort: Cohort,
-    fitting: Cohort,
     splits: Splits,
-    judge: _Judge,
     threshold: float,
     nodes: Sequence[Profile],
-    delta: float,
+    options: AuditOptions,
 ) -> tuple[tuple[ConfirmedProfile, ...], int]:
-    weak, cut = weak_claim(cohort, threshold), len(fitting)
+    weak, cut, judge = weak_claim(cohort, threshold), splits.rows, _Judge.of(cohort, threshold)
     wrong, event = weak.hit, cohort.event
     missed = (wrong & event)[:cut].sum() / max(event[:cut].sum(), 1)
-    claims = [
-        (weak, 0.8),
-        (rate_claim("hard", weak.among, wrong, wrong[:cut].mean(), FAR_MORE), 0.1),
-        (rate_claim("misses", event, wrong, missed), 0.1),
+    sought = [
+        Sought(weak, 0.8, both_ways=options.threshold != "youden"),
+        Sought(rate_claim("hard", weak.among, wrong, wrong[:cut].mean(), FAR_MORE), 0.1),
+        Sought(rate_claim("misses", event, wrong, missed), 0.1),
     ]
-    confirmed, tested = confirm(fitting, splits, judge.test, claims, delta, nodes)
-    in_weak = np.any([each.members for each in confirmed if each.claim == "weak"], axis=0)
+    confirmed, tested = confirm(cohort, splits, sought, options.delta, nodes)
+    in_weak = np.any([each.members for each in confirmed if each.claim is weak], axis=0)
     profiles = []
     for each in confirmed:
-        errors = judge.errors(np.flatnonzero(each.members))
-        kind: Any = each.claim
+        errors = judge.errors(each.tested)
+        kind: Any = each.claim.name
         if kind == "hard" and (errors.error.share or 0) > FAR_MORE * (errors.implied or 0):
             if (each.members & in_weak).sum() > each.members.sum() / 2:
                 continue  # a weak profile has said it already
@@ -221,6 +223,7 @@ def _profiles(
                 kind=kind,
                 rule=str(each.profile),
                 profile=each.profile,
+                share=each.members.mean(),
                 p_value=each.p_value,
             )
         )

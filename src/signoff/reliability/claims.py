@@ -1,7 +1,6 @@
 """What can be claimed of a profile, and the test of it on rows that did not suggest it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -20,8 +19,8 @@ FAR_MORE = 1.5
 class Claim:
     """That a profile's rows `among` have more hits than `factor` times those `expected`.
 
-    They must also have more, for what was expected, than the other rows: what is true of everyone
-    says nothing of a profile.
+    If it `stands_out`, they must also have more, for what was expected, than the other rows: what
+    is true of everyone says nothing of a profile.
     """
 
     name: ClaimName
@@ -29,9 +28,12 @@ class Claim:
     hit: BoolArray
     expected: FloatArray
     factor: float = 1.0
+    stands_out: bool = True
 
     def take(self, rows: slice) -> "Claim":
-        return Claim(self.name, self.among[rows], self.hit[rows], self.expected[rows], self.factor)
+        return replace(
+            self, among=self.among[rows], hit=self.hit[rows], expected=self.expected[rows]
+        )
 
     def p_value(self, members: BoolArray, patient: IntArray | None) -> float:
         """The larger of the two p-values, so both parts are confirmed at no further cost."""
@@ -42,9 +44,13 @@ class Claim:
         # can have (Hoeffding 1956).
         if rate.hits[0] < allowed + 1:
             return 1.0
+        own = float(rate.p_above(allowed / rate.size[0])[0])
+        if not self.stands_out:
+            return own
         of_all = rate_among(members, self.among & self.hit, patient)
-        fair = expected / max(self.expected[self.among].sum(), 1e-300)
-        return float(max(rate.p_above(allowed / rate.size[0])[0], of_all.p_above(fair)[0]))
+        return max(
+            own, float(of_all.p_above(expected / max(self.expected[self.among].sum(), 1e-300))[0])
+        )
 
 
 def implied_errors(probability: FloatArray, threshold: float) -> FloatArray:
@@ -65,11 +71,3 @@ def rate_claim(
 ) -> Claim:
     """The share of hits is above a fixed rate."""
     return Claim(name, among, hit, np.full(len(hit), rate), factor)
-
-
-def rank_weights(counts: Sequence[int], shares: Sequence[float]) -> FloatArray:
-    """Each claim's share of delta, divided among its profiles: most to the most promising."""
-    parts = [1 / np.arange(1, count + 1) ** 2 for count in counts]
-    return np.concatenate(
-        [share * part / part.sum() for share, part in zip(shares, parts, strict=True)]
-    )

@@ -103,6 +103,7 @@ class ConfirmedProfile(Errors):
     kind: Literal["weak", "hard", "errs often", "misses"]
     rule: str
     profile: Profile
+    share: float  # of all rows; the other figures are of those that it was tested on
     p_value: float
 
     def __str__(self) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 import numpy as np
-from scipy import special
 
 from signoff.base.arrays import BoolArray, FloatArray
 from signoff.base.records import FEWEST_NAMED
@@ -21,39 +20,48 @@ _PER_CONDITION = 3.0
 _KEPT_PER_CONDITION = 0.9
 _PER_GAP = 1.5  # for "or missing"
 _PROMISING = 2.0
+_MOST_ODDS = 2.0
 
 _Rule = tuple[int, ...]  # conditions, as indices of `Splits`
 
 
 def suggest(
     splits: Splits, columns: Mapping[str, Column], claim: Claim, others: Sequence[Profile] = ()
-) -> list[Profile]:
-    """A few profiles worth testing, best first: from the search, and from `others`.
+) -> dict[Profile, float]:
+    """A few profiles worth testing, with their worth: from the search, and from `others`.
 
     Each must look true even without the rows of those before it.
     """
     if not len(splits) or not (claim.among & claim.hit).any():
-        return []
+        return {}
     search = _Search(splits, claim)
     found = [
         reduce(Profile.narrowed, map(splits.condition, rule), Profile()) for rule in search.run()
     ]
     pool = {profile: profile.holds(columns) for profile in (*found, *others) if profile.conditions}
-    chosen: list[Profile] = []
-    left = np.ones(splits.rows, bool)
+    chosen: dict[Profile, float] = {}
+    left, weights = np.ones(splits.rows, bool), _weights(claim)
     while pool and len(chosen) < _MOST_SUGGESTED:
-        totals = search.weights @ left
         worth = {
-            profile: _worth(search.evidence(search.weights @ (rows & left), totals), len(profile.conditions))
-            - _PER_GAP * sum(condition.or_missing for condition in profile.conditions)
+            profile: _profile_worth(claim, profile, weights @ (rows & left), weights @ left)
             for profile, rows in pool.items()
         }
         best = max(pool, key=worth.__getitem__)
         if worth[best] < _PROMISING:
             break
-        chosen.append(best)
+        chosen[best] = worth[best]
         left &= ~pool.pop(best)
     return chosen
+
+
+def worth_of(claim: Claim, profile: Profile, members: BoolArray) -> float:
+    """How well a profile with these members suits a claim, allowing for its length."""
+    return _profile_worth(claim, profile, _weights(claim) @ members, _weights(claim).sum(axis=1))
+
+
+def _profile_worth(claim: Claim, profile: Profile, sums: FloatArray, totals: FloatArray) -> float:
+    gaps = sum(condition.or_missing for condition in profile.conditions)
+    return _worth(_evidence(claim, sums, totals), len(profile.conditions)) - _PER_GAP * gaps
 
 
 def _worth(evidence: FloatArray, conditions: int) -> float:
@@ -61,24 +69,26 @@ def _worth(evidence: FloatArray, conditions: int) -> float:
     return float(evidence * _KEPT_PER_CONDITION**further - _PER_CONDITION * further)
 
 
+def _weights(claim: Claim) -> FloatArray:
+    return np.array([claim.among, claim.among & claim.hit, claim.among * claim.expected])
+
+
+def _guide(claim: Claim, sums: FloatArray, totals: FloatArray) -> FloatArray:
+    """Evidence of beating the other rows. One condition of a pair seldom meets the claim alone."""
+    return _excess(sums[1], totals[1], sums[2] / max(totals[2], 1e-300), _MOST_ODDS * claim.factor)
+
+
+def _evidence(claim: Claim, sums: FloatArray, totals: FloatArray) -> FloatArray:
+    size, hits, expected = sums
+    own = _excess(hits, size, claim.factor * expected / np.maximum(size, 1), _MOST_ODDS)
+    return np.minimum(own, _guide(claim, sums, totals)) if claim.stands_out else own
+
+
 class _Search:
     def __init__(self, splits: Splits, claim: Claim) -> None:
         self.splits, self.claim = splits, claim
-        among = claim.among
-        self.weights = np.array([splits.patients, among, among & claim.hit, among * claim.expected])
-        self.totals = self.weights.sum(axis=1)
-
-    def evidence(self, sums: FloatArray, totals: FloatArray, *, guide: bool = False) -> FloatArray:
-        """The log-likelihood ratio for the claim or, as a `guide`, for beating the other rows.
-
-        The guide matters because one condition of a pair seldom meets the claim alone.
-        """
-        patients, size, hits, expected = sums
-        score = _excess(hits, totals[2], expected / max(totals[3], 1e-300))
-        if not guide:
-            allowed = self.claim.factor * expected / np.maximum(size, 1)
-            score = np.minimum(score, _excess(hits, size, allowed))
-        return np.where(patients >= FEWEST_NAMED, score, -np.inf)
+        self.weights = np.vstack([splits.patients, _weights(claim)])
+        self.totals = self.weights[1:].sum(axis=1)
 
     def run(self) -> list[_Rule]:
         beam: list[_Rule] = [()]
@@ -105,13 +115,12 @@ class _Search:
     def _extensions(self, rule: _Rule) -> tuple[FloatArray, FloatArray]:
         """The evidence, and the guide, for the rule with each further condition."""
         rows = self._rows(rule)
-        sums = self.splits.sums(rows, self.weights)
-        # A condition that leaves out under 30 patients would point at them.
-        narrows = sums[0] <= self.splits.patients[rows].sum() - FEWEST_NAMED
-        cost = np.where(narrows, _PER_GAP * self.splits.or_missing, np.inf)
-        return self.evidence(sums, self.totals) - cost, self.evidence(
-            sums, self.totals, guide=True
-        ) - cost
+        patients, *sums = self.splits.sums(rows, self.weights)
+        # A condition that keeps, or leaves out, under 30 patients would point at them.
+        fewer = np.minimum(patients, self.splits.patients[rows].sum() - patients)
+        cost = np.where(fewer >= FEWEST_NAMED, _PER_GAP * self.splits.or_missing, np.inf)
+        direct, guide = (f(self.claim, np.array(sums), self.totals) for f in (_evidence, _guide))
+        return direct - cost, guide - cost
 
     def _refined(self, rule: _Rule) -> _Rule:
         """Choose each condition again, now that the others are known."""
@@ -124,9 +133,14 @@ class _Search:
         return reduce(np.logical_and, map(self.splits.holds, rule), np.ones(self.splits.rows, bool))
 
 
-def _excess(hits: FloatArray, size: FloatArray, rate: FloatArray) -> FloatArray:
-    """The binomial log-likelihood ratio of `hits` against `rate`; negative if they are fewer."""
-    due = np.clip(rate, 1e-9, 1 - 1e-9) * np.maximum(size, 1e-9)
-    ratio = special.rel_entr(np.maximum(hits, 0), due)
-    ratio += special.rel_entr(np.maximum(size - hits, 0), np.maximum(size - due, 1e-12))
-    return np.asarray(np.where(hits > due, ratio, -ratio))
+def _excess(hits: FloatArray, size: FloatArray, rate: FloatArray, most_odds: float) -> FloatArray:
+    """The binomial log-likelihood ratio of `hits` against `rate`; negative if they are fewer.
+
+    The alternative is at most `most_odds` times the odds. Without that limit the search would
+    trim a large bad group down to its very worst corner.
+    """
+    rate = np.clip(rate, 1e-9, 1 - 1e-9)
+    worst = most_odds * rate / (1 + (most_odds - 1) * rate)
+    seen = np.clip(hits / np.maximum(size, 1e-9), 1e-9, worst)
+    ratio = hits * np.log(seen / rate) + (size - hits) * np.log((1 - seen) / (1 - rate))
+    return np.asarray(np.where(seen > rate, ratio, -ratio))

@@ -103,4 +103,4 @@ def _profile(found: ConfirmedProfile) -> str:
         figures = f"{found.missed.count:,} of {counted(found.missed.total, 'event')} missed"
     else:
         figures = f"{percent(found.error.share)} wrong, {percent(found.implied)} implied"
-    return f"  - {found.rule}\n      {counted(found.error.total, 'row')}, {figures}"
+    return f"  - {found.rule}\n      {percent(found.share)} of rows; held out: {figures}"
