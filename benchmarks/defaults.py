@@ -26,8 +26,9 @@ def guarded_share(name, seed=0):
         table[:cut], max_error=0.15, confidence="learned", seed=seed, **options_for(name)
     ).gate
     assert not {"arrival", "stay_id", "encounter_id", "patientunitstayid"} & set(gate.columns)
-    reasons = gate.decide(table[cut:])["reason"]
-    return (reasons.is_not_null() & ~reasons.is_in([BELOW_CUTOFF, NOT_CERTIFIED])).mean()
+    decided = gate.decide(table[cut:])
+    guarded = ~decided["reason"].is_in([BELOW_CUTOFF, NOT_CERTIFIED])
+    return ((decided["decision"] == "review") & guarded).mean()
 
 
 def main():

@@ -41,7 +41,7 @@ def peer(job, **arrays):
     """Its command, in an empty folder, since it keeps a cache where it runs."""
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         np.savez("given.npz", **arrays)
-        yield os.environ["MED3PA_PYTHON"], DRIVER, job, "given.npz"
+        yield os.environ["MED3PA_PYTHON"], "-P", DRIVER, job, "given.npz"
 
 
 def speed():

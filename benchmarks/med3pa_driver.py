@@ -29,6 +29,9 @@ class Recorded:
     def __init__(self, matrix, probability):
         self.known = dict(zip(map(bytes, matrix), probability, strict=True))
 
+    def get_params(self, deep=True):
+        return {}
+
     def predict_proba(self, matrix):
         risk = np.array([self.known[bytes(row)] for row in np.ascontiguousarray(matrix)])
         return np.column_stack([1 - risk, risk])

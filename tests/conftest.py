@@ -45,6 +45,22 @@ def browser():
         yield playwright.chromium.launch(executable_path=found)
 
 
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open a report, and check that it asks for nothing and logs no error."""
+    page, noise = browser.new_page(), []
+    page.on("request", lambda request: request.url.startswith("file:") or noise.append(request.url))
+    page.on("console", lambda message: noise.append(message.text))
+
+    def open_report(result):
+        page.goto(result.save(tmp_path, overwrite=True).as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert noise == []
+
+
 @pytest.fixture(scope="session")
 def cohort():
     return simulated_cohort(4000)
@@ -64,6 +80,19 @@ def learned(cohort, certify):
     result = certify(cohort, confidence="learned")
     assert result.certified
     return result
+
+
+@pytest.fixture(scope="session")
+def audit():
+    def run(table, **options):
+        return signoff.audit(table, **{"outcome": "died", "probability": "risk"} | options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def audited(cohort, audit):
+    return audit(cohort, by=["sex", "ward"])
 
 
 @pytest.fixture(params=["polars", "pandas"])

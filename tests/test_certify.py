@@ -134,9 +134,8 @@ def test_group_figures_match_the_decisions(certify, cohort):
     ):
         assert groups[key].automatic.total == rows.height
         assert groups[key].missed.total == rows["died"].sum()
-        assert (
-            groups[key].missed.count == rows.filter(decision="accept", prediction=0, died=1).height
-        )
+        missed = rows.filter(pl.col("decision") != "review", prediction=0, died=1)
+        assert groups[key].missed.count == missed.height
 
 
 def test_max_missed_defaults_to_max_error_and_the_binding_budget_is_named(certify, cohort):
@@ -187,7 +186,7 @@ def test_small_new_and_missing_groups_go_to_review(certify, cohort):
     )
     assert "Too small to certify, so always reviewed: 'annex'" in str(result)
     result = certify(
-        cohort.with_columns(site=site), within="site", confidence="model", max_missed=1
+        cohort.select("risk", "died", site=site), within="site", confidence="model", max_missed=1
     )
     decided = result.gate.decide(pl.DataFrame({"risk": 0.001, "site": ["f", "annex", "new", None]}))
     assert decided["decision"].to_list() == ["accept", "review", "review", "review"]

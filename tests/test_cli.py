@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import signoff
-from signoff.cli.certify import certify as certify_command
+from signoff.cli import main
 
 ROLES = ("--outcome", "died", "--probability", "risk")
 
@@ -40,11 +40,26 @@ def test_help_imports_no_numeric_library(words):
     assert not imported & {"numpy", "polars", "pyarrow", "scipy", "lightgbm"}
 
 
-def test_the_command_and_the_function_have_the_same_options_and_defaults():
-    ours = inspect.signature(signoff.certify).parameters
-    theirs = inspect.signature(certify_command).parameters
-    for name in ours.keys() - {"progress"}:
-        assert str(ours[name].default) == str(theirs[name].default)
+@pytest.mark.parametrize("name", ["certify", "audit", "validate"])
+def test_the_command_and_the_function_have_the_same_options_and_defaults(name):
+    ours = inspect.signature(getattr(signoff, name)).parameters
+    theirs = inspect.signature(getattr(main, name)).parameters
+    for option in ours.keys() - {"progress", "ipc"}:
+        assert str(ours[option].default) == str(theirs[option].default)
+
+
+def test_audit_then_certify_at_a_rate_then_validate(command, tmp_path):
+    found = command("audit", "table.csv", *ROLES, "--by", "sex", "--metric", "npv", "--out", "a")
+    assert "immunosuppressed is yes" in found.stdout
+    assert names(tmp_path / "a") == ["report.html", "results.json"]
+    rate = ("--rate", 0.7, "--confidence", "model")
+    assert command("certify", "table.csv", *ROLES, *rate, "--out", "g").returncode == 0
+    assert command("validate", "g", "table.csv", "--by", "sex").returncode == 0
+    broken = command(
+        "validate", "g", "table.csv", "--by", "immunosuppressed", "--json", "--out", "v"
+    )
+    assert (broken.returncode, json.loads(broken.stdout)["verdict"]) == (3, "violated")
+    assert names(tmp_path / "v") == ["report.html", "results.json"]
 
 
 def test_the_demo_can_be_repeated_with_the_commands_that_it_prints(command, tmp_path):

@@ -175,7 +175,7 @@ def test_no_rows_give_a_header(gate, cohort, tmp_path, suffix):
 
 def test_a_blank_in_a_file_of_one_column_is_a_row(certify, cohort, tmp_path):
     (tmp_path / "in.csv").write_text("risk\n0.001\n\n0.001\n")
-    decided = certify(cohort, confidence="model").gate.decide(tmp_path / "in.csv")
+    decided = certify(cohort["risk", "died"]).gate.decide(tmp_path / "in.csv")
     assert decided["decision"].to_list() == ["accept", "review", "accept"]
 
 

@@ -18,6 +18,21 @@ def test_from_the_table_to_decisions(command, tmp_path, name):
     )
     assert (tmp_path / "o/report.html").stat().st_size < 3_000_000
     assert command("decide", "o/gate.json", path_of(name), "--out", "d.csv").returncode == 0
+    assert command("validate", "o", path_of(name), "--out", "v").returncode == 0
+
+
+@pytest.mark.parametrize("name", ROLES)
+def test_learning_never_spots_errors_much_worse_than_the_model_does(name):
+    found = signoff.audit(path_of(name), threshold="youden", **options_for(name))
+    auc = {each.score: each.auc.value for each in found.results.spotting}
+    assert auc["learned"] > max(auc["ipc"], auc["model"] - 0.01)
+    assert len(found.to_html()) < 3_000_000
+
+
+@pytest.mark.parametrize("name", ROLES)
+def test_only_the_transferred_model_has_a_weak_profile(name):
+    found = signoff.audit(path_of(name), trees=20, depth=3, **options_for(name))
+    assert bool(found.weak_profiles) == (name == "icu_transferred")
 
 
 @pytest.mark.parametrize("name", ["readmission", "apache"])

@@ -8,22 +8,6 @@ from signoff.report.page import render_report
 from signoff.studies.demo import simulated_cohort
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a report, and check that it asks for nothing and logs no error."""
-    page, noise = browser.new_page(), []
-    page.on("request", lambda request: request.url.startswith("file:") or noise.append(request.url))
-    page.on("console", lambda message: noise.append(message.text))
-
-    def open_report(result):
-        page.goto(result.save(tmp_path, overwrite=True).as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert noise == []
-
-
 def test_the_top_says_what_is_certified_and_what_it_costs(show, learned):
     page = show(learned)
     verdict = page.inner_text(".verdict")

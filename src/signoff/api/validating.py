@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from signoff.api.inputs import Label, Names, roles_from
 from signoff.api.outputs import Reported
 from signoff.base.errors import InputError
@@ -11,6 +13,7 @@ from signoff.base.records import Record
 from signoff.gate.gate import Gate, load_gate
 from signoff.gate.validation import Validated, Verdict, validate_cohort
 from signoff.report.validation_summary import validation_summary
+from signoff.tables.cells import Column
 from signoff.tables.dates import DateOrder, Period, periods_of
 from signoff.tables.groups import Groups, groups_of, named_groups
 from signoff.tables.kinds import kind_of
@@ -104,13 +107,19 @@ def validate(
     described = [each.column for each in gate.reference if name_key(each.column) in present]
     needed = list(dict.fromkeys([*gate.columns, *described]))
 
+    if patient is None and name_key(stored.patient or "") in present:
+        patient = stored.patient
+    if patient is None and gate.certificate.approximate:
+        raise InputError(
+            f"Patients repeated in the gate's table, and this one has no column {stored.patient!r}."
+            " Name the identifier with --patient, or say --patient none if nobody repeats here."
+        )
     asked = roles_from(
         outcome=outcome, probability=stored.probability, positive=positive, negative=negative, by=by
     )
     roles = asked.model_copy(
         update={
-            "patient": patient
-            or (stored.patient if name_key(stored.patient or "") in present else None),
+            "patient": patient,
             "features": tuple(name for name in needed if name != stored.probability),
             "by": (*asked.by, *filter(None, (stored.within, date))),
         }
@@ -123,9 +132,8 @@ def validate(
 
     # From here on, columns go by the gate's spelling.
     spelled = zip(needed, find_columns(needed, source.names), strict=True)
-    columns = {
-        name: loaded.cohort.columns[own] for name, own in spelled if own in loaded.cohort.columns
-    }
+    empty = Column(np.full(len(loaded.cohort), np.nan))
+    columns = {name: loaded.cohort.columns.get(own, empty) for name, own in spelled}
     cohort = replace(loaded.cohort, columns=columns, probability_name=stored.probability)
     return Validation(
         validate_cohort(gate, replace(loaded, cohort=cohort), groups, options.delta, title)

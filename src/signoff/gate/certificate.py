@@ -24,6 +24,8 @@ class Test(Record):
     errors: int = 0
     missed: int = 0
     binds: Budget | None = None  # which budget stopped a laxer cutoff
+    error_bound: Share | None = None  # these two at a declaration rate, whether or not it passed
+    missed_bound: Share | None = None
 
 
 class Certificate(Record):

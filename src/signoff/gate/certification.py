@@ -11,7 +11,7 @@ from signoff.gate.certificate import Certificate, Provenance, Test
 from signoff.gate.evidence import model_quality, residuals, risk_coverage, workload
 from signoff.gate.gate import Gate
 from signoff.gate.options import Options
-from signoff.gate.rate import bounds_at_rate
+from signoff.gate.rate import bounds_of, certified_budgets, tests_at_rate
 from signoff.gate.reference import references_of
 from signoff.gate.results import Attempt, Results
 from signoff.gate.rule import Rule
@@ -41,12 +41,7 @@ def select(cohort: Cohort, roles: Roles, options: Options) -> Selection:
     At a declaration rate all are as wide, so the one with the lower bound on the error is kept.
     """
     trials = [count_trial(candidate) for candidate in make_candidates(cohort, roles, options)]
-    asked = Budgets(options.max_error, options.max_missed)
-    ended = [
-        bounds_at_rate(t, options) if options.rate else (tuple(t.run(options)), asked)
-        for t in trials
-    ]
-    tests, budgets = [each for each, _ in ended], [each for _, each in ended]
+    tests = [tests_at_rate(t, options) if options.rate else tuple(t.run(options)) for t in trials]
     rules = [trial.rule(each) for trial, each in zip(trials, tests, strict=True)]
     unseen = min((trial.candidate.test for trial in trials), key=len)  # by every candidate
     shares = [
@@ -56,9 +51,12 @@ def select(cohort: Cohort, roles: Roles, options: Options) -> Selection:
         for trial, each, rule in zip(trials, tests, rules, strict=True)
     ]
     chosen = max(
-        range(len(rules)), key=lambda at: (bool(rules[at].cutoffs), -budgets[at].error, shares[at])
+        range(len(rules)),
+        key=lambda at: (bool(rules[at].cutoffs), -bounds_of(tests[at]).error, shares[at]),
     )
-    return Selection(trials, tests, rules, shares, chosen, budgets[chosen])
+    return Selection(
+        trials, tests, rules, shares, chosen, certified_budgets(tests[chosen], options)
+    )
 
 
 def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple[Gate, Results]:
@@ -71,15 +69,13 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
     everyone = rule.assess(cohort.columns)
     decided = rule.cut(everyone, cohort.columns)
     advice = None
-    if not rule.cutoffs:
-        advice = (
-            advise(selection.trials, options, len(cohort))
-            if not options.rate
-            else Advice(
-                cause="rate", max_error=budgets.error, max_missed=budgets.missed, rows_needed=None
-            )
+    if not rule.cutoffs and options.rate:
+        near = bounds_of(selection.tests[selection.chosen])
+        advice = Advice(
+            cause="rate", max_error=near.error, max_missed=near.missed, rows_needed=None
         )
-        budgets = Budgets(options.max_error, options.max_missed)
+    elif not rule.cutoffs:
+        advice = advise(selection.trials, options, len(cohort))
     elif options.caution:
         fitted = candidate.aside.patients
         cautions = find_cautions(cohort, rule, decided, fitted, budgets.error, options)

@@ -1,6 +1,7 @@
 """Certifying at a declaration rate: the cutoff is fixed beforehand, and the test gives bounds."""
 
 import math
+from collections.abc import Sequence
 
 from signoff.gate.certificate import Test
 from signoff.gate.options import Options
@@ -8,33 +9,36 @@ from signoff.gate.trial import Trial
 from signoff.stats.procedures import Budgets
 
 
-def bounds_at_rate(trial: Trial, options: Options) -> tuple[tuple[Test, ...], Budgets]:
-    """Each group's test at the one cutoff, and bounds that hold in all that pass.
+def tests_at_rate(trial: Trial, options: Options) -> tuple[Test, ...]:
+    """Each group's test at the one cutoff. It passes if its bounds are within any budgets given.
 
-    Both bounds are stated at once, so they share delta. A group passes if they are within any
-    budgets that were given. If none passes, the bounds are those of the nearest.
+    Both bounds are stated at once, so they share delta.
     """
     misses = options.answers != "yes"
     level = trial.candidate.delta / max(len(trial.groups), 1) / (1 + misses)
     tests = []
-    passed: list[tuple[float, float]] = []
-    failed: list[tuple[float, float]] = []
     for counted in trial.groups:
-        error, missed = counted.risks.error.upper(level)[0], counted.risks.missed.upper(level)[0]
-        bounds = (_round_up(error), _round_up(missed) if misses else 1.0)
-        passes = (
-            bounds[0] < 1
-            and error <= options.max_error
-            and (not misses or missed <= options.max_missed)
-        )
-        tests.append(counted.passing(0, None) if passes else counted.ending("not certified"))
-        (passed if passes else failed).append(bounds)
-    if not passed:
-        return tuple(tests), Budgets(*min(failed, default=(1.0, 1.0)))
-    error, missed = map(max, zip(*passed, strict=True))
-    return tuple(tests), Budgets(
-        min(error, options.max_error), min(missed, options.max_missed) if misses else 1.0
-    )
+        error = _round_up(counted.risks.error.upper(level)[0])
+        missed = _round_up(counted.risks.missed.upper(level)[0]) if misses else 1.0
+        passes = error < 1 and error <= options.max_error and missed <= options.budgets.missed
+        test = counted.passing(0, None) if passes else counted.ending("not certified")
+        tests.append(test.model_copy(update={"error_bound": error, "missed_bound": missed}))
+    return tuple(tests)
+
+
+def bounds_of(tests: Sequence[Test]) -> Budgets:
+    """The bounds that hold in all groups that passed or, if none did, those of the nearest."""
+    bounds = [(test.error_bound or 1.0, test.missed_bound or 1.0) for test in tests]
+    passed = [each for each, test in zip(bounds, tests, strict=True) if test.cutoff is not None]
+    return Budgets(*map(max, zip(*passed or [min(bounds, default=(1.0, 1.0))], strict=True)))
+
+
+def certified_budgets(tests: Sequence[Test], options: Options) -> Budgets:
+    """Those that were given. With no error budget given, the bounds stand in for any left out."""
+    if options.max_error < 1 or all(test.cutoff is None for test in tests):
+        return Budgets(options.max_error, options.max_missed)
+    bounds = bounds_of(tests)
+    return Budgets(bounds.error, options.max_missed if options.max_missed < 1 else bounds.missed)
 
 
 def _round_up(bound: float) -> float:

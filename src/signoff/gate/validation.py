@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from signoff.base.arrays import IntArray
-from signoff.base.records import RESULTS_FORMAT, Record, now, versions
+from signoff.base.records import FEWEST_NAMED, RESULTS_FORMAT, Record, now, versions
 from signoff.gate.cautions import caution_claims
 from signoff.gate.certificate import Budget, Certificate
 from signoff.gate.evidence import Workload, workload
@@ -17,8 +17,8 @@ from signoff.gate.rule import Verdicts
 from signoff.stats.binomial import Rate, round_up, rows_for_power
 from signoff.stats.estimates import Estimate, estimate, rate_among
 from signoff.stats.procedures import holm
-from signoff.tables.cohort import Cohort
-from signoff.tables.groups import Groups
+from signoff.tables.cohort import Cohort, same_predictions
+from signoff.tables.groups import Groups, rows_unshown
 from signoff.tables.loading import Inventory, Loaded, Roles
 
 Verdict = Literal["holds", "violated", "not enough evidence"]
@@ -50,7 +50,7 @@ class Retest(Record):
     rule: str
     kind: Literal["weak", "over budget"]
     confirmed: bool
-    error: Estimate  # of its rows or, for "over budget", of its automatic rows
+    error: Estimate | None  # of its rows, or automatic rows if "over budget"; None if they are few
     expected: float | None  # what the model implies, or the budget
 
 
@@ -70,6 +70,7 @@ class Validated(Record):
     retests: tuple[Retest, ...]
     shifts: tuple[Shift, ...]
     repeated: bool
+    seen_before: bool  # these are the very rows that the gate was certified on
     table: Inventory
     roles: Roles
     versions: dict[str, str]
@@ -127,15 +128,12 @@ def validate_cohort(
         delta=delta,
         verdict="violated" if violated.any() else "holds" if holds else "not enough evidence",
         parts=done,
-        unshown={
-            column: left
-            for column in groups
-            if (left := len(cohort) - sum(map(len, groups[column].values())))
-        },
+        unshown=rows_unshown(groups, len(cohort)),
         workload=workload(cohort, verdicts),
         retests=retest(gate, cohort, verdicts, delta),
-        shifts=shifts(gate.reference, cohort, delta),
+        shifts=shifts(gate.reference, cohort, delta) if cohort.patients >= FEWEST_NAMED else (),
         repeated=cohort.patient is not None,
+        seen_before=same_predictions(loaded.inventory.data_hash, gate.provenance.data_hash),
         table=loaded.inventory,
         roles=loaded.roles,
         versions=versions(),
@@ -155,13 +153,14 @@ def retest(gate: Gate, cohort: Cohort, verdicts: Verdicts, delta: float) -> tupl
         cautions, tests, holm(p_values, np.ones(len(tests)), delta), strict=True
     ):
         rows = members & claim.among
+        shown = cohort.patients_by(rows - 1, 1)[0] >= FEWEST_NAMED
         found.append(
             Retest(
                 rule=str(caution.profile),
                 kind=caution.kind,
                 confirmed=passes,
-                error=estimate(claim.hit, rows, cohort.patient),
-                expected=claim.expected[rows].mean() if rows.any() else None,
+                error=estimate(claim.hit, rows, cohort.patient) if shown else None,
+                expected=round(claim.expected[rows].mean(), 9) if shown else None,
             )
         )
     return tuple(found)

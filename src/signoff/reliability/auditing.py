@@ -40,7 +40,7 @@ from signoff.stats.estimates import Figure, estimate
 from signoff.stats.spotting import areas_with_intervals
 from signoff.tables.cells import Column
 from signoff.tables.cohort import Cohort, probabilities
-from signoff.tables.groups import groups_of
+from signoff.tables.groups import groups_of, rows_unshown
 from signoff.tables.loading import Loaded
 from signoff.tables.source import Progress
 
@@ -101,6 +101,7 @@ def audit_cohort(
         cohort, splits, scorer.threshold, [p for _, p, _ in nodes], options
     )
 
+    groups = {column: groups_of(test, column) for column in loaded.roles.by}
     left_out = dict(loaded.inventory.rows_left_out)
     if unscored := len(loaded.cohort) - len(cohort):
         left_out["no probability"] = unscored
@@ -120,9 +121,10 @@ def audit_cohort(
         tree=tree_profiles(nodes, test, rows, options.lost_below),
         groups=tuple(
             judge.comparison(column, value, members, rows.step <= step)
-            for column in loaded.roles.by
-            for value, members in groups_of(test, column).items()
+            for column in groups
+            for value, members in groups[column].items()
         ),
+        unshown=rows_unshown(groups, len(test)),
         fitting_rows=len(fitting),
         test_rows=len(test),
         repeated=cohort.patient is not None,
@@ -147,7 +149,7 @@ def _fit(fitting: Cohort, splits: Splits, options: AuditOptions, estimator: Any)
         "model": ModelScore(),
         "distance": DistanceScore(threshold=threshold),
     }
-    tree = fit_tree(fitting, splits, ipc, target, paper.depth)
+    tree = fit_tree(fitting, splits, ipc, target, paper.depth, options.seed)
     return Scorer(
         fitting.probability_name, tuple(fitting.features), threshold, others, ipc, tree, paper.mpc
     )

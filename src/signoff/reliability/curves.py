@@ -22,7 +22,7 @@ from signoff.tables.cohort import Cohort
 
 
 def curves_of(rows: Declared, patient: IntArray | None, seed: int) -> Curves:
-    exact = metrics_by_rate(rows)
+    exact = _metrics(rows)
     low, high = bands_by_rate(rows, exact, patient, seed)
     return Curves(
         rates=tuple(RATES.tolist()),
@@ -54,7 +54,7 @@ def tree_profiles(
                 leaf=not node.children,
                 confidence=node.confidence,
                 kept=tuple(kept.tolist()),
-                metrics=dict(zip(METRICS, map(_by_rate, metrics_by_rate(own)), strict=True)),
+                metrics=dict(zip(METRICS, map(_by_rate, _metrics(own)), strict=True)),
                 lost_at=lost[-1] if len(lost) else None,
             )
         )
@@ -70,7 +70,7 @@ def suggest_rate(curves: Curves, metric: Metric, reach: float | None) -> Suggest
         np.isfinite(values) & (values >= (values.max() if reach is None else sign * reach))
     )
     if not len(enough):
-        return Suggestion(metric=metric, reach=reach, rate=None, changes={})
+        return Suggestion(metric=metric, reach=reach, rate=None, changes={}, beyond_chance=False)
     at = int(enough[-1])
 
     def change(full: float | None, there: float | None) -> Change:
@@ -80,7 +80,20 @@ def suggest_rate(curves: Curves, metric: Metric, reach: float | None) -> Suggest
     changes = {
         name: change(curve.value[-1], curve.value[at]) for name, curve in curves.metrics.items()
     }
-    return Suggestion(metric=metric, reach=reach, rate=curves.rates[at], changes=changes)
+    curve = curves.metrics[metric]
+    worst, full = (curve.high if metric == "brier" else curve.low)[at], curve.value[-1]
+    clear = worst is not None and full is not None and sign * worst > sign * full
+    return Suggestion(
+        metric=metric, reach=reach, rate=curves.rates[at], changes=changes, beyond_chance=clear
+    )
+
+
+def _metrics(rows: Declared) -> FloatArray:
+    """The Brier score's sum is rounded: a step of one row would give that patient's probability."""
+    values, kept = metrics_by_rate(rows), rows.kept()
+    brier = METRICS.index("brier")
+    values[brier] = (values[brier] * kept).round(2) / np.maximum(kept, 1)
+    return values
 
 
 def _by_rate(values: FloatArray) -> ByRate:

@@ -17,7 +17,7 @@ from signoff.tables.cohort import Cohort
 def is_classifier(estimator: Any) -> bool:
     """Whether it learns "right or wrong", not a number. Anything but an estimator is an error."""
     if isinstance(estimator, type) or not all(
-        hasattr(estimator, name) for name in ("fit", "get_params")
+        hasattr(estimator, name) for name in ("fit", "predict", "get_params")
     ):
         raise InputError(
             f"ipc is {estimator!r}. It must be a scikit-learn regressor or classifier."
@@ -52,7 +52,13 @@ def fit_estimator(estimator: Any, fitting: Cohort, target: FloatArray, seed: int
         k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
     ]
     model.set_params(**dict.fromkeys(unseeded, seed % 2**32))
-    model.fit(matrix(fitting.columns), target.astype(int) if classifies else target)
+    try:
+        model.fit(matrix(fitting.columns), target.astype(int) if classifies else target)
+    except ValueError as error:
+        raise InputError(
+            f"The IPC's {type(model).__name__} cannot be fitted: {str(error).rstrip('.')}. It is "
+            "given an array with no names, of standardised numbers and flags."
+        ) from error
 
     def predict(columns: Mapping[str, Column], rows: int) -> FloatArray:
         if not rows:

@@ -71,6 +71,7 @@ class Suggestion(Record):
     reach: float | None
     rate: float | None
     changes: dict[Metric, Change]
+    beyond_chance: bool  # the metric's whole band there is better than its value with every row
 
 
 class TreeProfile(Record):
@@ -140,6 +141,7 @@ class Findings(Record):
     suggestion: Suggestion | None
     tree: tuple[TreeProfile, ...]
     groups: tuple[Comparison, ...]
+    unshown: dict[str, int]  # each column's held-out rows in groups too small even to pool
     fitting_rows: int
     test_rows: int
     repeated: bool  # patients repeat, so the tests and intervals are approximate

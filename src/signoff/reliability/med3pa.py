@@ -26,6 +26,7 @@ PaperName = Literal["ipc", "apc", "mpc"]
 Predictor = Callable[[Mapping[str, Column], int], FloatArray]
 
 _SLOPE = 5 * math.log(3)
+_TREES_IN_A_FOLD = 15
 
 
 class PaperOptions(Record):
@@ -120,11 +121,20 @@ def fit_forest(fitting: Cohort, target: FloatArray, trees: int, seed: int) -> Fo
 
 
 def fit_tree(
-    fitting: Cohort, splits: Splits, ipc: Predictor, target: FloatArray, depth: int | None
+    fitting: Cohort,
+    splits: Splits,
+    ipc: Predictor,
+    target: FloatArray,
+    depth: int | None,
+    seed: int,
 ) -> Node:
-    values = ipc(fitting.columns, len(fitting))
+    def ipc_from(rows: BoolArray) -> FloatArray:
+        forest = fit_forest(fitting.take(rows), target[rows], _TREES_IN_A_FOLD, seed)
+        return forest(fitting.columns, len(fitting))
+
     if depth is None and len(splits):
-        depth = best_depth(splits, fitting.columns, values, target, fitting.patient_numbers)
+        depth = best_depth(splits, fitting.columns, ipc_from, target, fitting.patient_numbers)
+    values = ipc(fitting.columns, len(fitting))
     return grow(splits, values, np.ones(len(fitting), bool), depth or 0)
 
 
@@ -135,7 +145,7 @@ def fit_paper_score(
     rows = fitting.scored()
     target = target_of(options.ipc_target, rows.probability, rows.event, threshold)
     ipc = fit_forest(rows, target, options.trees, seed)
-    tree = None if kind == "ipc" else fit_tree(rows, Splits(rows), ipc, target, options.depth)
+    tree = None if kind == "ipc" else fit_tree(rows, Splits(rows), ipc, target, options.depth, seed)
     forest = None if kind == "apc" else ipc
     used = _columns(forest, tree)
     features = tuple(feature for feature in fit_features(rows) if feature.name in used)

@@ -1,6 +1,6 @@
 """The APC: one regression tree on the IPC's predictions, whose nodes are the profiles."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Self
 
 import numpy as np
@@ -80,19 +80,20 @@ def grow(splits: Splits, values: FloatArray, rows: BoolArray, depth: int) -> Nod
 def best_depth(
     splits: Splits,
     columns: Mapping[str, Column],
-    values: FloatArray,
+    ipc_from: Callable[[BoolArray], FloatArray],
     target: FloatArray,
     patient: IntArray,
 ) -> int:
     """By cross-validation: the least depth within one standard error of the best.
 
-    Trees are grown on the IPC's `values` and judged on the `target` itself: the IPC is so smooth
-    that a deeper tree would always follow it better.
+    `ipc_from` gives every row's value by an IPC fitted on some rows. Trees are grown on those and
+    judged on the `target` itself: the IPC is so smooth that a deeper tree would always follow it
+    better.
     """
     losses = np.zeros((_DEEPEST_TRIED, splits.rows))
     for fold in range(_FOLDS):
         held = patient % _FOLDS == fold
-        tree = grow(splits, values, ~held, _DEEPEST_TRIED)
+        tree = grow(splits, ipc_from(~held), ~held, _DEEPEST_TRIED)
         own = {name: columns[name].take(held) for name in tree.columns}
         for depth, loss in enumerate(losses, start=1):
             loss[held] = (tree.predict(own, int(held.sum()), depth) - target[held]) ** 2

@@ -91,6 +91,10 @@ class Profile(Record):
         same = [old for old in self.conditions if old.column == new.column]
         if new.test == "missing":
             same = []
+        for old in same:  # a split that only sets the gaps apart may have the laxer bound
+            if old.test == new.test and new.test in ("<=", ">"):
+                bounds = (float(old.value or 0), float(new.value or 0))
+                new = new.model_copy(update={"value": (max if new.test == ">" else min)(bounds)})
         if not all(each.or_missing for each in (*same, new)):  # then no row has a gap there
             same, new = (
                 [each.model_copy(update={"or_missing": False}) for each in same],

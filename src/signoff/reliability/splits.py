@@ -42,7 +42,7 @@ class Splits:
                 bins = np.where(np.isnan(values), gap, np.searchsorted(single(edges), values))
                 entries = list(_of_number(edges.tolist(), gap, feature.gaps))
             if feature.gaps:
-                entries += [
+                entries[:0] = [
                     ("missing", None, False, (gap, gap + 1, 0, 0)),
                     ("present", None, False, (0, gap, 0, 0)),
                 ]
@@ -87,7 +87,10 @@ class Splits:
 def round_edges(values: FloatArray, quantiles: FloatArray) -> FloatArray:
     """Rising, distinct numbers of few digits, near those quantiles of the values."""
     seen = single(values[~np.isnan(values)])
-    found = np.unique(np.quantile(seen, quantiles, method="lower"))
+    found, times = np.unique(np.quantile(seen, quantiles, method="lower"), return_counts=True)
+    # A value that most rows have needs an edge below it too, or it would hide the rarer ones there.
+    below = [seen[seen < tied].max() for tied in found[times > 1] if seen.min() < tied]
+    found = np.union1d(found, np.array(below, np.float32))
     edges = np.array([float(str(edge)) for edge in found])  # 0.1, not its 32-bit neighbour
     first = edges[1] - edges[0] if len(edges) > 1 else 1e-6
     return short_between(np.append(edges[0] - first, edges[:-1]), edges)

@@ -1,6 +1,7 @@
 """An audit in words: the sentences of its report, and a few lines of plain text."""
 
 from signoff.base.errors import counted, listed
+from signoff.base.records import FEWEST_NAMED
 from signoff.reliability.claims import FAR_MORE
 from signoff.reliability.findings import ConfirmedProfile, Findings
 from signoff.report import wording
@@ -59,9 +60,22 @@ def suggestion(findings: Findings) -> str:
     if found.rate is None:
         wanted = "is defined" if found.reach is None else f"reaches {found.reach:g}"
         return f"At no declaration rate that keeps 30 rows or more {name} {wanted}."
-    if found.reach is None:
-        return f"{name} is best at a declaration rate of {exact(found.rate)}."
-    return f"{name} reaches {found.reach:g} at a declaration rate of {exact(found.rate)}, at most."
+    where = f"at a declaration rate of {exact(found.rate)}"
+    text = (
+        f"is best {where}" if found.reach is None else f"reaches {found.reach:g} {where}, at most"
+    )
+    if found.rate == 1:
+        return f"{name} {text}."
+    gain = "is optimistic" if found.beyond_chance else "may be chance"
+    return f"{name} {text}. That rate was picked on these rows, and the gain {gain}."
+
+
+def unshown(findings: Findings) -> list[str]:
+    return [
+        f"Not shown: {counted(rows, 'held-out row')} in groups of {column} with under "
+        f"{FEWEST_NAMED} patients."
+        for column, rows in findings.unshown.items()
+    ]
 
 
 def audit_summary(findings: Findings) -> str:
@@ -94,6 +108,7 @@ def audit_summary(findings: Findings) -> str:
             ]
             + [f"  and {len(groups) - 20:,} more in the report"] * (len(groups) > 20)
         )
+    parts.append(unshown(findings))
     used = [f"Features: {listed(findings.features, most=60) or 'none'}."]
     return wording.paragraphs(findings.title, *parts, used + wording.left_out(findings.table))
 

@@ -14,6 +14,9 @@ _MOST_LINES = 10
 
 
 def headline(results: Validated) -> str:
+    if results.seen_before:
+        found = headline(results.model_copy(update={"seen_before": False}))
+        return f"{found}, but these are the rows that the gate was certified on: no new evidence"
     if results.verdict != "violated":
         return {"holds": "The budgets hold overall"}.get(results.verdict, "Not enough evidence yet")
     parts = violating(results)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from signoff.base.errors import counted, listed
 from signoff.base.records import FEWEST_NAMED
 from signoff.gate.breakdown import Group
+from signoff.gate.rate import bounds_of
 from signoff.gate.results import Results
 from signoff.report.numbers import exact, percent
 from signoff.tables.loading import Inventory
@@ -79,7 +80,12 @@ def scope(results: Results, rare_groups: Sequence[str] = ()) -> list[str]:
 def binding(results: Results) -> str:
     """Which budget keeps the gate from being wider."""
     if rate := results.provenance.options.rate:
-        return f"The cutoff was fixed on fitting rows, for a declaration rate of {exact(rate)}."
+        bounds = bounds_of(results.certificate.tests)
+        missed = f" and {exact(bounds.missed)} of events missed" if bounds.missed < 1 else ""
+        return (
+            f"The cutoff was fixed on fitting rows, for a declaration rate of {exact(rate)}. "
+            f"The bounds there are {exact(bounds.error)} error{missed}."
+        )
     tests = [test for test in results.certificate.tests if test.status == "certified"]
     names = {"max_error": "the error budget", "max_missed": "the budget for missed events"}
     binds = {budget: sum(test.binds == budget for test in tests) for budget in names}

@@ -80,8 +80,9 @@ def bands_by_rate(
 ) -> tuple[FloatArray, FloatArray]:
     """Pointwise 95% bands around `exact`, by a Bayesian bootstrap of patients.
 
-    Half a row is added to each cell of the confusion table, as Jeffreys' prior does, so that a
-    rate with no error still has a band. AUC and AUPRC are resampled on binned probabilities.
+    Half a row is added to each cell of the confusion table, as Jeffreys' prior does, and half an
+    error to the Brier score, so that a rate with no error still has a band. AUC and AUPRC are
+    resampled on binned probabilities.
     """
     binned = quantile_bins(rows.probability, rows.probability[rows.event], 40).astype(float)
     ranks = _Ranks.of(rows, np.unique(binned[rows.event]), binned)
@@ -92,7 +93,7 @@ def bands_by_rate(
             _assemble(
                 _confusion(rows, weight) + prior,
                 ranks.metrics(weight, 0, STEPS),
-                _brier(rows, weight),
+                _brier(rows, weight, prior[1, 0]),
             )
             for prior, weight in zip(priors, reweightings(len(binned), patient, rng), strict=True)
         ]
@@ -122,9 +123,11 @@ def _confusion(rows: Declared, weight: FloatArray | None) -> FloatArray:
     return _running((2 * rows.prediction + rows.event) * STEPS + rows.step, weight, 4)
 
 
-def _brier(rows: Declared, weight: FloatArray | None) -> FloatArray:
+def _brier(rows: Declared, weight: FloatArray | None, surprise: float = 0) -> FloatArray:
+    """`surprise` is the weight of one more row, as wrong as can be."""
     squared = (rows.probability - rows.event) ** 2 * (1 if weight is None else weight)
-    return _ratio(_running(rows.step, squared, 1)[0], _running(rows.step, weight, 1)[0])
+    total, size = (_running(rows.step, each, 1)[0] + surprise for each in (squared, weight))
+    return _ratio(total, size)
 
 
 def _assemble(confusion: FloatArray, ranking: FloatArray, brier: FloatArray) -> FloatArray:

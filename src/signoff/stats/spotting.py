@@ -8,6 +8,8 @@ from scipy import special
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.stats.resampling import banded, quantile_bins, reweightings
 
+_FEWEST_FOR_INTERVAL = 20  # errors; a bootstrap of fewer is far too narrow
+
 
 def areas(place: IntArray, wrong: BoolArray, weight: FloatArray | None = None) -> FloatArray:
     """The AUC for telling right from wrong, and the area under the risk-coverage curve.
@@ -38,4 +40,5 @@ def areas_with_intervals(
     shift = exact - [areas(place, wrong) for place in binned]
     weights = reweightings(len(wrong), patient, np.random.default_rng(seed))
     drawn = np.array([[areas(place, wrong, weight) for place in binned] for weight in weights])
-    return exact, *banded(exact, (drawn + shift).clip(0, 1))
+    few = min(wrong.sum(), (~wrong).sum()) < _FEWEST_FOR_INTERVAL
+    return exact, *banded(exact, np.where(few, np.nan, drawn + shift).clip(0, 1))

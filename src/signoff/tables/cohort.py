@@ -123,13 +123,20 @@ def shuffled_order(
 
     digest = hashlib.sha256(main[order].astype("<u8").tobytes())
     rng = np.random.default_rng([seed, int(digest.hexdigest(), 16)])
+    data_hash = digest.hexdigest()[:32]
     digest.update(rest[order].astype("<u8").tobytes())
+    data_hash += digest.hexdigest()[:32]
     if patient is None:
-        return rng.permutation(order), None, digest.hexdigest()
+        return rng.permutation(order), None, data_hash
     _, first, which = np.unique(patient[order], return_index=True, return_inverse=True)
     place = rng.permutation(len(first))[first.argsort().argsort()][which]
     together = np.argsort(place, kind="stable")
-    return order[together], place[together], digest.hexdigest()
+    return order[together], place[together], data_hash
+
+
+def same_predictions(data_hash: str, other: str) -> bool:
+    """Whether two tables have the same probabilities and outcomes: the hash's first half."""
+    return data_hash[:32] == other[:32]
 
 
 def single(numbers: FloatArray) -> FloatArray:

@@ -1,5 +1,6 @@
 """A column's rows as groups that may be named: levels or bands of at least 30 patients."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -51,6 +52,12 @@ def named_groups(cohort: Cohort, codes: IntArray, labels: list[str]) -> Groups:
     labels = [*labels, _POOLED, _EMPTY]
     shown = np.flatnonzero(cohort.patients_by(codes, len(labels)) >= FEWEST_NAMED)
     return {labels[code]: np.flatnonzero(codes == code) for code in shown}
+
+
+def rows_unshown(groups: Mapping[str, Groups], rows: int) -> dict[str, int]:
+    """Each column's rows that are in none of its groups, if there are any."""
+    left = {column: rows - sum(map(len, each.values())) for column, each in groups.items()}
+    return {column: count for column, count in left.items() if count}
 
 
 def _bands(cohort: Cohort, name: str) -> Groups:
