@@ -20,7 +20,8 @@ from signoff.reliability.curves import tree_profiles
 from signoff.reliability.encoder import Category, encode, fit_features
 from signoff.reliability.med3pa import target_of
 from signoff.stats.declaration import Declared, declare
-from signoff.tables.loading import Roles, load_cohort
+from signoff.tables.loading import load_cohort
+from signoff.tables.roles import Roles
 
 DRIVER = Path(__file__).with_name("med3pa_driver.py").resolve()
 

@@ -60,8 +60,8 @@ def whole(data, names):
         med3pa_metrics=METRICS,
     )
     results.save("results")
-    visualize_mdr(result=results, filename="results/mdr")
-    visualize_tree(result=results, filename="results/profiles")
+    visualize_mdr(result=results, filename="results/mdr", show=False)
+    visualize_tree(result=results, filename="results/profiles", open_results=False)
 
 
 def curves(data, names):

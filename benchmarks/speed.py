@@ -76,7 +76,8 @@ def certification_step(runs):
     from benchmarks.peer import mapie_cutoff
     from signoff.gate.certification import select
     from signoff.gate.options import Options
-    from signoff.tables.loading import Roles, load_cohort
+    from signoff.tables.loading import load_cohort
+    from signoff.tables.roles import Roles
 
     table = simulated(1_000_000).select("risk", "died")
     roles = Roles(outcome="died", probability="risk")

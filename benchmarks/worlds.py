@@ -14,7 +14,9 @@ import polars as pl
 from signoff.gate.certification import select
 from signoff.gate.options import SCORES, Options
 from signoff.tables.cells import parse_column
-from signoff.tables.loading import Roles, load_cohort
+from signoff.tables.intake import Intake, Stays
+from signoff.tables.loading import load_cohort
+from signoff.tables.roles import Roles
 
 BUDGET = 0.1
 JUST_OVER = 0.1001
@@ -30,8 +32,13 @@ class World:
     options: dict = field(default_factory=dict)
     visits: np.ndarray | None = None  # how many rows each patient has
     shared: float = 1.0  # the chance that a row has its patient's outcome, and not one of its own
+    roles: dict = field(default_factory=dict)
 
     def sample(self, rng):
+        rows = self.draw(rng)
+        return _as_timed_scores(rows, rng) if "intake" in self.roles else rows
+
+    def draw(self, rng):
         drawn = rng.integers(SIZE, size=self.patients)
         event = rng.random(self.patients) < self.chance[drawn]
         if self.visits is None:
@@ -107,6 +114,34 @@ def _a_few_carry_many(rng):
     return _by_error(lambda rank: error, rng, levels=1, visits=visits, patients=600, shared=0)
 
 
+def _points(levels, rng, **roles):
+    """Whole points, with an error just over the budget at every level."""
+    points = rng.integers(levels, size=SIZE)
+    yes = points >= 0.8 * levels
+    rows = _rows(points / levels, rng).with_columns(risk=points)
+    return World(
+        rows,
+        np.where(yes, 1 - JUST_OVER, JUST_OVER),
+        options={"max_missed": 1, "threshold": 0.8 * levels},
+        roles={"probability": None, "score": "risk", **roles},
+    )
+
+
+def _as_timed_scores(stays, rng):
+    """`risk` is a stay's highest score by hour 6. Later ones give the outcome away, and so do
+    those of further stays whose event comes sooner."""
+    early = stays.sample(fraction=0.1, seed=0).with_columns(risk=pl.lit(9, pl.Int64), event=True)
+    onset = np.append(rng.uniform(6.5, 12, len(stays)), rng.uniform(0, 6, len(early)))
+    stays = pl.concat([stays, early]).with_columns(onset=onset).with_row_index("stay")
+    risk = pl.col("risk")
+    scores = {0: risk // 2, 3: risk, 6: risk // 3, 7: 9 * pl.col("event").cast(pl.Int64)}
+    return pl.concat(stays.with_columns(hour=at, risk=score) for at, score in scores.items())
+
+
+_STAYS = Intake(
+    stays=Stays(encounter="stay", time="hour", event_time="onset", at="6h", time_unit="hours")
+)
+
 # Past what any method can do: three samples in ten hold none of the patients that matter.
 BEYOND = {"one patient in 500 has 50 rows and 60% error": _a_few_carry_many}
 
@@ -124,6 +159,9 @@ WORLDS = {
     "rate 0.8": lambda rng: _calibrated(
         -1.5, 1.5, rng, options={"rate": 0.8, "max_error": 1, "max_missed": 1}
     ),
+    "5 points": lambda rng: _points(5, rng),
+    "20 points": lambda rng: _points(20, rng),
+    "stays": lambda rng: _points(10, rng, intake=_STAYS),
     "repeated": _frequent_are_harder,
     "repeated, few patients": lambda rng: _by_error(
         _flat, rng, visits=rng.geometric(0.1, SIZE), patients=450, shared=0.5
@@ -155,7 +193,7 @@ def false_and_certified(name, confidence, method, runs, **overrides):
         "own_confidence": own,
         "features": ("lab", "site"),
     }
-    roles = Roles(**roles | overrides)
+    roles = Roles(**roles | world.roles | overrides)
     options = Options(
         delta=DELTA,
         confidence=confidence,

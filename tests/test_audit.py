@@ -23,7 +23,8 @@ from signoff.reliability.claims import Claim
 from signoff.reliability.profile_tree import grow
 from signoff.reliability.splits import Splits
 from signoff.studies.demo import simulated_cohort
-from signoff.tables.loading import Roles, load_cohort
+from signoff.tables.loading import load_cohort
+from signoff.tables.roles import Roles
 
 SCORES = ["learned", "model", "distance", "ipc", "apc", "mpc"]
 QUICK = {"trees": 5, "depth": 2}

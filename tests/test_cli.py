@@ -16,6 +16,7 @@ import signoff
 from signoff.cli import main
 
 ROLES = ("--outcome", "died", "--probability", "risk")
+OF_THE_TERMINAL = {"context", "out", "overwrite", "json"}
 
 
 @pytest.fixture(autouse=True)
@@ -44,14 +45,16 @@ def test_help_imports_no_numeric_library(words):
 def test_the_command_and_the_function_have_the_same_options_and_defaults(name):
     ours = inspect.signature(getattr(signoff, name)).parameters
     theirs = inspect.signature(getattr(main, name)).parameters
-    for option in ours.keys() - {"progress", "ipc"}:
+    for option in ours.keys() - {"progress", "ipc", "export"}:
         assert str(ours[option].default) == str(theirs[option].default)
+    [export] = ours["export"].annotation.__args__
+    assert export.__annotations__.keys() == theirs.keys() - ours.keys() - OF_THE_TERMINAL
 
 
 def test_audit_then_certify_at_a_rate_then_validate(command, tmp_path):
     found = command("audit", "table.csv", *ROLES, "--by", "sex", "--metric", "npv", "--out", "a")
     assert "immunosuppressed is yes" in found.stdout
-    assert names(tmp_path / "a") == ["report.html", "results.json"]
+    assert names(tmp_path / "a") == ["report.html", "results.json", "settings.toml"]
     rate = ("--rate", 0.7, "--confidence", "model")
     assert command("certify", "table.csv", *ROLES, *rate, "--out", "g").returncode == 0
     assert command("validate", "g", "table.csv", "--by", "sex").returncode == 0
@@ -59,7 +62,7 @@ def test_audit_then_certify_at_a_rate_then_validate(command, tmp_path):
         "validate", "g", "table.csv", "--by", "immunosuppressed", "--json", "--out", "v"
     )
     assert (broken.returncode, json.loads(broken.stdout)["verdict"]) == (3, "violated")
-    assert names(tmp_path / "v") == ["report.html", "results.json"]
+    assert names(tmp_path / "v") == ["report.html", "results.json", "settings.toml"]
 
 
 def test_the_demo_can_be_repeated_with_the_commands_that_it_prints(command, tmp_path):
@@ -111,7 +114,7 @@ def test_status_3_still_writes_the_report_and_a_gate_that_reviews_everything(com
     run = command("certify", "table.csv", *ROLES, "--max-error", 0.001, "--out", "o")
     assert run.returncode == 3
     assert "tightest budget" in run.stdout
-    assert names(tmp_path / "o") == ["gate.json", "report.html", "results.json"]
+    assert names(tmp_path / "o") == ["gate.json", "report.html", "results.json", "settings.toml"]
     decided = command("decide", "o/gate.json", "table.csv", "--out", "d.csv")
     assert "100.0%    the gate is not certified" in decided.stdout
 

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 import signoff
 from signoff.tables.cells import parse_column
-from signoff.tables.loading import Roles, load_cohort
+from signoff.tables.loading import load_cohort
+from signoff.tables.roles import Roles
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +147,7 @@ def test_two_sheets_that_could_be_the_table_need_a_choice(table, essence, clean,
         (b"risk,died\n" + b"0.1,0\n0.2,1\n" * 9 + b",9\n", "'9' is in the last row alone"),
         (b"PAR1 cut short", "Cannot read"),
         (b"PK\x03\x04 cut short", "as a workbook"),
-        (gzip.compress(b"risk,died\n" + b"0.1,0\n0.2,1\n" * 99)[:-12], "Cannot read"),
+        (gzip.compress(b"risk,died\n" + b"0.1,0\n0.2,1\n" * 99, mtime=0)[:-12], "Cannot read"),
         (b"risk,died,x\n" + b"0.1,0,a\n" * 200_000 + b"0.2,1,\xe9\n", "--encoding"),
         (b"risk,died" + b",x" * 10_000 + b"\n", "limit is 10,000"),
     ],

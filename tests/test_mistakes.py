@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 import signoff
-from signoff.tables.loading import Roles, load_cohort
+from signoff.tables.loading import load_cohort
+from signoff.tables.roles import Roles
 
 ROWS = 4000
 

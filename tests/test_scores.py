@@ -12,7 +12,8 @@ from signoff.reliability.encoder import widened
 from signoff.reliability.scores import fit_calibrated
 from signoff.reliability.trees import TreeSum
 from signoff.stats.metrics import calibration_bins
-from signoff.tables.loading import Roles, load_cohort
+from signoff.tables.loading import load_cohort
+from signoff.tables.roles import Roles
 
 
 @settings(max_examples=15)

@@ -10,7 +10,9 @@ from signoff.gate import candidates, trial
 from signoff.gate.options import Options
 from signoff.tables.cells import Column
 from signoff.tables.cohort import Cohort
-from signoff.tables.loading import Roles, load_cohort
+from signoff.tables.intake import Intake
+from signoff.tables.loading import load_cohort
+from signoff.tables.roles import Roles
 
 
 def too_many(false, runs, allowed=DELTA):
@@ -43,6 +45,12 @@ def test_the_simulation_catches_repeated_patients_taken_as_independent():
     assert too_many(
         false_and_certified("repeated", "model", "fallback", 100, patient="none")[0], 100
     )
+
+
+def test_the_simulation_catches_scores_from_after_the_moment():
+    stays = world_named("stays").roles["intake"].stays
+    late = Intake(stays=stays.model_copy(update={"at": "7h"}))
+    assert too_many(false_and_certified("stays", "model", "fallback", 20, intake=late)[0], 20)
 
 
 def test_the_simulation_catches_groups_that_do_not_share_delta(monkeypatch):

@@ -1,11 +1,12 @@
 """`signoff.audit` and its result."""
 
+import os
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import polars as pl
 
-from signoff.api.inputs import Label, Names, refuse_leaks, roles_from
+from signoff.api.inputs import check_threshold, configurable, refuse_mistakes, threshold_for
 from signoff.api.outputs import Reported
 from signoff.base.errors import InputError
 from signoff.base.options import checked
@@ -15,6 +16,7 @@ from signoff.reliability.findings import AuditOptions, ConfirmedProfile, Finding
 from signoff.reliability.med3pa import Mix, PaperOptions, Target
 from signoff.report.audit_summary import audit_summary
 from signoff.stats.declaration import Metric
+from signoff.tables.given import Export, Label, Names, roles_from
 from signoff.tables.loading import load_cohort
 from signoff.tables.reading import Table, is_pandas, open_table, parsed_batches
 from signoff.tables.source import Progress, no_progress
@@ -40,10 +42,13 @@ class Audit(Reported):
     def confidence(self, table: Table) -> Any:
         """A column for each score: `learned`, `model`, `distance`, `ipc`, `apc` and `mpc`.
 
-        Give rows that the audit did not fit on. A pandas frame comes back as one, with its index.
+        Give rows that the audit did not fit on. Each is scored as it is, with no joining or rolling
+        up. A pandas frame comes back as one, with its index.
         """
         needed = (self.scorer.probability, *self.scorer.features)
-        batches = parsed_batches(open_table(table, needed), needed)
+        batches = parsed_batches(
+            open_table(table, needed), needed, self.results.roles.intake.blanked
+        )
         scores = pl.concat(
             pl.DataFrame(self.scorer(columns), nan_to_null=True) for _, columns, _ in batches
         )
@@ -53,7 +58,9 @@ class Audit(Reported):
     def members(self, profile: ConfirmedProfile, table: Table) -> Any:
         """Which rows of a table are in a profile, as an array of booleans."""
         needed = profile.profile.columns
-        batches = parsed_batches(open_table(table, needed), needed)
+        batches = parsed_batches(
+            open_table(table, needed), needed, self.results.roles.intake.blanked
+        )
         return pl.concat(
             pl.Series(profile.profile.holds(columns)) for _, columns, _ in batches
         ).to_numpy()
@@ -67,12 +74,14 @@ class Audit(Reported):
         return audit_summary(self.results)
 
 
+@configurable
 def audit(
-    table: Table,
+    table: Table = None,
     *,
-    outcome: str,
-    probability: str,
-    threshold: float | Literal["youden"] = 0.5,
+    outcome: str | None = None,
+    probability: str | None = None,
+    score: str | None = None,
+    threshold: float | Literal["youden"] | None = None,
     positive: Label | None = None,
     negative: Label | None = None,
     patient: str | None = None,
@@ -94,7 +103,9 @@ def audit(
     title: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    config: str | os.PathLike[str] | None = None,
     progress: Progress = no_progress,
+    **export: Unpack[Export],
 ) -> Audit:
     """Find the patients for whom a model fails, by MED3pa (Lefebvre et al.) and confirmed profiles.
 
@@ -130,7 +141,7 @@ def audit(
     options = checked(
         AuditOptions,
         delta=delta,
-        threshold=threshold,
+        threshold=threshold_for(threshold, score),
         confidence=confidence,
         rate=rate,
         metric=metric.lower().replace(" ", "_").replace("-", "_")
@@ -142,7 +153,10 @@ def audit(
         estimator=None if ipc is None else type(ipc).__name__,
         seed=seed,
     )
+    check_threshold(options.threshold, score)
     roles = roles_from(
+        export,
+        score=score,
         outcome=outcome,
         probability=probability,
         positive=positive,
@@ -153,8 +167,14 @@ def audit(
         by=by,
     )
     loaded = load_cohort(
-        table, roles, seed=options.seed, encoding=encoding, sheet=sheet, progress=progress
+        table,
+        roles,
+        seed=options.seed,
+        outcomes=export.get("outcomes"),
+        encoding=encoding,
+        sheet=sheet,
+        progress=progress,
     )
-    refuse_leaks(loaded, options.threshold)
+    refuse_mistakes(loaded, options.threshold)
     scorer, findings = audit_cohort(loaded, options, ipc, title, progress)
     return Audit(findings, scorer)

@@ -1,9 +1,10 @@
 """`signoff.certify` and its result."""
 
+import os
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Unpack
 
-from signoff.api.inputs import Label, Names, refuse_leaks, roles_from
+from signoff.api.inputs import check_threshold, configurable, refuse_mistakes, threshold_for
 from signoff.api.outputs import Reported
 from signoff.base.errors import InputError
 from signoff.base.options import checked
@@ -14,6 +15,7 @@ from signoff.gate.options import SCORES, Answers, Method, Options
 from signoff.gate.results import Results
 from signoff.reliability.med3pa import Mix, PaperOptions, Target
 from signoff.report.summary import summary
+from signoff.tables.given import Export, Label, Names, roles_from
 from signoff.tables.loading import load_cohort
 from signoff.tables.reading import Table
 from signoff.tables.source import Progress, no_progress
@@ -51,15 +53,17 @@ class Certification(Reported):
         return summary(self.results, self.rare_groups)
 
 
+@configurable
 def certify(
-    table: Table,
+    table: Table = None,
     *,
-    outcome: str,
-    probability: str,
+    outcome: str | None = None,
+    probability: str | None = None,
+    score: str | None = None,
     max_error: float | None = None,
     max_missed: float | None = None,
     delta: float = 0.05,
-    threshold: float | Literal["youden"] = 0.5,
+    threshold: float | Literal["youden"] | None = None,
     positive: Label | None = None,
     negative: Label | None = None,
     patient: str | None = None,
@@ -79,7 +83,9 @@ def certify(
     title: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    config: str | os.PathLike[str] | None = None,
     progress: Progress = no_progress,
+    **export: Unpack[Export],
 ) -> Certification:
     """Find the widest gate whose budgets hold for new patients, with probability 1 - `delta`.
 
@@ -90,11 +96,12 @@ def certify(
     ----------
     table : a path (CSV, gzip, Parquet, xlsx), or a polars or pandas frame; one row a prediction.
     outcome, probability : the columns with what happened, and with the model's probability of it.
+    score : in place of `probability`, any ordered score. `threshold` is then required.
     max_error : the highest share of wrong answers among automatic ones.
     max_missed : the highest share of all events answered "no" automatically. By default
         `max_error`; 1 lifts it.
     delta : the accepted chance of a false certificate.
-    threshold : the prediction is yes from this probability up. 'youden' fits it.
+    threshold : the prediction is yes from this up, by default 0.5. 'youden' fits it.
     positive, negative : the outcome's labels, unless they are 0/1, -1/1, true/false or yes/no.
     patient : the patient's identifier, if patients repeat; 'none' if they only seem to.
     features, ignore : the only columns to learn from, or columns to leave out.
@@ -111,6 +118,9 @@ def certify(
     seed : decides which rows fit and which test. Trying several voids the guarantee.
     title : a heading for the report.
     encoding, sheet : for a CSV file whose encoding is not detected, or a workbook of many tables.
+    config : a TOML file of these options. Those given here come first.
+    export : `lower_is_worse`, `missing`, `exclude`; `outcomes`, `on`, `events_only`; `encounter`,
+        `time`, `event_time`, `per`, `at`, `window`, `time_unit`, `date_order`. See docs/exports.md.
     progress : called with the name of each step, and the share of it that is done.
 
     Returns
@@ -141,27 +151,41 @@ def certify(
         caution=caution,
         paper=checked(PaperOptions, ipc_target=ipc_target, trees=trees, depth=depth, mpc=mpc),
         delta=delta,
-        threshold=threshold,
+        threshold=threshold_for(threshold, score),
         confidence=confidence,
         method=method,
         answers=answers,
         seed=seed,
     )
+    check_threshold(options.threshold, score)
     roles = roles_from(
+        export,
+        score=score,
         outcome=outcome,
         probability=probability,
         positive=positive,
         negative=negative,
         patient=patient,
         within=within,
-        own_confidence=None if confidence in SCORES else confidence,
+        own_confidence=None if options.confidence in SCORES else options.confidence,
         features=features,
         ignore=ignore,
     )
+    if roles.intake.stays and roles.intake.stays.at is None:
+        raise InputError(
+            "A gate decides each stay at one moment. Say how long after its first score with "
+            "--at, such as --at 24h. To look at whole stays, use audit."
+        )
     loaded = load_cohort(
-        table, roles, seed=options.seed, encoding=encoding, sheet=sheet, progress=progress
+        table,
+        roles,
+        seed=options.seed,
+        outcomes=export.get("outcomes"),
+        encoding=encoding,
+        sheet=sheet,
+        progress=progress,
     )
-    refuse_leaks(loaded, options.threshold)
+    refuse_mistakes(loaded, options.threshold)
     progress("Certifying", 0.0)
     gate, results = certify_cohort(loaded, options, title)
     rare = named_groups(loaded.cohort, loaded.roles.within, rare=True)

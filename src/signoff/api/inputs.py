@@ -1,24 +1,67 @@
 """From the arguments that the public functions share to a checked cohort."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any, Literal, ParamSpec, TypeVar
 
-from signoff.base.options import checked
+from signoff.api.outputs import Reported
+from signoff.base.errors import InputError
+from signoff.base.settings import read_settings, settings_text
 from signoff.reliability.leaks import check_leaks
-from signoff.tables.loading import Loaded, Roles
+from signoff.reliability.scale import check_score, fit_answering
+from signoff.reliability.scores import MOST_FITTING
+from signoff.tables.given import Export
+from signoff.tables.loading import Loaded
 
-Label = str | int | float | bool
-Names = str | Iterable[str] | None
+_P = ParamSpec("_P")
+_R = TypeVar("_R", bound=Reported)
 
-
-def roles_from(*, positive: Label | None, negative: Label | None, **given: Any) -> Roles:
-    """Labels may be of any type, and a list of columns may be a single name."""
-    for name in given.keys() & {"features", "ignore", "by"}:
-        given[name] = [given[name]] if isinstance(given[name], str) else given[name]
-    labels = {"positive": positive, "negative": negative}
-    given |= {name: str(label) for name, label in labels.items() if label is not None}
-    return checked(Roles, **{name: value for name, value in given.items() if value is not None})
+# One settings file can serve every command, so each passes over the options of the others.
+_OPTIONS = {*Export.__annotations__, "as_of", "out", "overwrite", "json"}
 
 
-def refuse_leaks(loaded: Loaded, threshold: float | Literal["youden"]) -> None:
-    check_leaks(loaded.cohort, loaded.unvouched, 0.5 if threshold == "youden" else threshold)
+def configurable(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Take what is not given from the file `config`, and keep the settings with the result."""
+    signature = inspect.signature(function)
+    defaults = {name: each.default for name, each in signature.parameters.items()}
+    del defaults["export"]
+    own = {*defaults, *inspect.get_annotations(function)["export"].__args__[0].__annotations__}
+    _OPTIONS.update(own)
+
+    @wraps(function)
+    def run(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        given = signature.bind(*args, **kwargs).arguments
+        given |= given.pop("export", {})
+        if given.get("config") is not None:
+            stored = read_settings(given["config"], _OPTIONS)
+            given = {name: stored[name] for name in stored if name in own} | given
+        result: Any = function(**given)  # type: ignore[call-arg]
+        return replace(result, settings=settings_text(function.__name__, defaults | given))  # type: ignore[no-any-return]
+
+    return run
+
+
+def threshold_for(threshold: Any, score: str | None) -> Any:
+    if threshold is None and score is not None:
+        raise InputError("--score needs --threshold: from which score the answer is yes.")
+    return 0.5 if threshold is None else threshold
+
+
+def check_threshold(threshold: float | Literal["youden"], score: str | None) -> None:
+    if score is None and threshold != "youden" and not 0 <= threshold <= 1:
+        raise InputError(
+            f"--threshold is {threshold:g}. It must be a probability from 0 to 1, or 'youden'. "
+            "For points, give the column as --score."
+        )
+
+
+def refuse_mistakes(loaded: Loaded, threshold: float | Literal["youden"]) -> None:
+    """The checks that look at outcomes. They can only refuse, so they may see every row."""
+    cohort, roles, cut = loaded.cohort, loaded.roles, 0.5 if threshold == "youden" else threshold
+    if roles.score is not None:
+        check_score(cohort, roles, threshold)
+        answering = fit_answering(cohort.split(MOST_FITTING)[0], roles, threshold)
+        cohort, cut = answering.of(cohort), answering.cut
+    check_leaks(cohort, loaded.unvouched, cut)

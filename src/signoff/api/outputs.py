@@ -3,19 +3,24 @@
 import html
 import os
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from signoff.base.files import write_texts
 from signoff.base.records import Record
+from signoff.base.settings import SETTINGS_FILE
 
 RESULTS_FILE, REPORT_FILE = "results.json", "report.html"
 
 
+@dataclass(frozen=True, repr=False)
 class Reported(ABC):
     """A result with figures and a report. Printing it gives a summary."""
 
-    FILES: ClassVar[tuple[str, ...]] = (RESULTS_FILE, REPORT_FILE)
+    FILES: ClassVar[tuple[str, ...]] = (RESULTS_FILE, SETTINGS_FILE, REPORT_FILE)
+
+    settings: str = field(default="", kw_only=True)  # the TOML that repeats the run
 
     if TYPE_CHECKING:  # each result has a field of this name
 
@@ -32,7 +37,7 @@ class Reported(ABC):
 
     def texts(self) -> tuple[str, ...]:
         """The text of each of `FILES`."""
-        return self.to_json(), self.to_html()
+        return self.to_json(), self.settings, self.to_html()
 
     def files(self, folder: Path) -> dict[Path, str]:
         """The files that `save` writes, with their texts."""

@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import dataclass, replace
+from typing import Unpack
 
 import numpy as np
 
-from signoff.api.inputs import Label, Names, roles_from
+from signoff.api.inputs import configurable
 from signoff.api.outputs import Reported
 from signoff.base.errors import InputError
 from signoff.base.options import Delta, checked
@@ -14,13 +15,16 @@ from signoff.gate.gate import Gate, load_gate
 from signoff.gate.validation import Validated, Verdict, validate_cohort
 from signoff.report.validation_summary import validation_summary
 from signoff.tables.cells import Column
-from signoff.tables.dates import DateOrder, Period, periods_of
+from signoff.tables.given import Label, Names, NewExport, roles_again
 from signoff.tables.groups import Groups, groups_of, named_groups
 from signoff.tables.kinds import kind_of
-from signoff.tables.loading import NO_PATIENT, Loaded, load_source
+from signoff.tables.loading import Loaded, load_source, open_outcomes
 from signoff.tables.names import find_columns, name_key
+from signoff.tables.periods import Period, periods_of
 from signoff.tables.reading import Table, open_table
+from signoff.tables.roles import NO_PATIENT, borrowed
 from signoff.tables.source import Progress, no_progress
+from signoff.tables.times import DateOrder
 
 
 class _Options(Record):
@@ -53,14 +57,14 @@ class Validation(Reported):
         return validation_summary(self.results)
 
 
+@configurable
 def validate(
-    gate: Gate | str | os.PathLike[str],
-    table: Table,
+    gate: Gate | str | os.PathLike[str] | None = None,
+    table: Table = None,
     *,
     by: Names = None,
     date: str | None = None,
     period: Period | None = None,
-    date_order: DateOrder | None = None,
     outcome: str | None = None,
     positive: Label | None = None,
     negative: Label | None = None,
@@ -69,7 +73,9 @@ def validate(
     title: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    config: str | os.PathLike[str] | None = None,
     progress: Progress = no_progress,
+    **export: Unpack[NewExport],
 ) -> Validation:
     """Test a frozen gate's budgets on new labelled rows: overall, by group and by period.
 
@@ -84,6 +90,7 @@ def validate(
     date, period : a column of dates, and 'month', 'quarter' or 'year' (by default, by their span).
     date_order : 'dmy' or 'mdy', where the dates do not show which.
     outcome, positive, negative, patient, delta : by default, the gate's.
+    export : `outcomes`, and whatever differs from the gate's own export. See docs/exports.md.
 
     Examples
     --------
@@ -98,46 +105,54 @@ def validate(
     if not gate.certified:
         raise InputError("The gate is not certified, so it has no budget to validate.")
     delta = gate.certificate.delta if delta is None else delta
-    options = checked(_Options, delta=delta, period=period, date_order=date_order)
     stored = gate.provenance.roles
-    outcome = outcome or stored.outcome
-    source = open_table(table, [outcome, *gate.columns], encoding=encoding, sheet=sheet)
-    find_columns([outcome, *gate.columns], source.names)
-    present = {name_key(name) for name in source.names} | {NO_PATIENT}
+    bare = stored.model_copy(update={"positive": None, "negative": None, "ignore": ()})
+    roles = roles_again(bare, export, outcome=outcome, positive=positive, negative=negative, by=by)
+    order = export.get("date_order") or (roles.intake.stays and roles.intake.stays.date_order)
+    options = checked(_Options, delta=delta, period=period, date_order=order)
+    source = open_table(table, [*roles.of_outcome, *gate.columns], encoding=encoding, sheet=sheet)
+    other = open_outcomes(export.get("outcomes"), roles, encoding)
+    names = [*source.names, *borrowed(roles, source.names, other.names if other else ())]
+    present = {name_key(name) for name in names}
+    if other is None and stored.on and name_key(roles.outcome or "") not in present:
+        raise InputError("The gate's outcomes came from another file. Give --outcomes.")
+    find_columns(gate.columns, names)
     described = [each.column for each in gate.reference if name_key(each.column) in present]
-    needed = list(dict.fromkeys([*gate.columns, *described]))
-
-    if patient is None and name_key(stored.patient or "") in present:
-        patient = stored.patient
-    if patient is None and gate.certificate.approximate:
-        raise InputError(
-            f"Patients repeated in the gate's table, and this one has no column {stored.patient!r}."
-            " Name the identifier with --patient, or say --patient none if nobody repeats here."
-        )
-    asked = roles_from(
-        outcome=outcome, probability=stored.probability, positive=positive, negative=negative, by=by
-    )
-    roles = asked.model_copy(
+    needed = list(dict.fromkeys([*gate.rule.columns, *described]))
+    roles = roles.model_copy(
         update={
-            "patient": patient,
-            "features": tuple(name for name in needed if name != stored.probability),
-            "by": (*asked.by, *filter(None, (stored.within, date))),
+            "patient": patient or _patient(gate, present),
+            "within": None,
+            "own_confidence": None,
+            "features": tuple(name for name in needed if name != stored.output),
+            "by": (*roles.by, *filter(None, (stored.within, date))),
         }
     )
-    loaded = load_source(
-        source, roles, seed=0, progress=progress, usual_labels=(stored.positive, stored.negative)
-    )
-    dated = find_columns([date], source.names) if date else []
+    labels = stored.positive, stored.negative
+    loaded = load_source(source, other, roles, seed=0, progress=progress, gate_labels=labels)
+    dated = find_columns([date], names) if date else []
     groups = {name: _groups(loaded, name, name in dated, options) for name in loaded.roles.by}
 
     # From here on, columns go by the gate's spelling.
-    spelled = zip(needed, find_columns(needed, source.names), strict=True)
+    spelled = zip(needed, find_columns(needed, names), strict=True)
     empty = Column(np.full(len(loaded.cohort), np.nan))
     columns = {name: loaded.cohort.columns.get(own, empty) for name, own in spelled}
-    cohort = replace(loaded.cohort, columns=columns, probability_name=stored.probability)
+    cohort = replace(loaded.cohort, columns=columns, probability_name=stored.output)
     return Validation(
         validate_cohort(gate, replace(loaded, cohort=cohort), groups, options.delta, title)
     )
+
+
+def _patient(gate: Gate, present: set[str]) -> str | None:
+    name = gate.provenance.roles.patient
+    if name_key(name or "") in present | {NO_PATIENT}:
+        return name
+    if gate.certificate.approximate:
+        raise InputError(
+            f"Patients repeated in the gate's table, and this one has no column {name!r}. "
+            "Name the identifier with --patient, or say --patient none if nobody repeats here."
+        )
+    return None
 
 
 def _groups(loaded: Loaded, name: str, dated: bool, options: _Options) -> Groups:

@@ -8,7 +8,7 @@ from signoff.base.errors import InputError
 from signoff.base.records import Record
 
 Delta = Annotated[float, Field(ge=1e-9, le=0.5)]
-Threshold = Annotated[float, Field(ge=0, le=1)] | Literal["youden"]
+Threshold = Annotated[float, Field(ge=-1e30, le=1e30)] | Literal["youden"]
 Seed = Annotated[int, Field(ge=0, le=2**63)]
 PositiveShare = Annotated[float, Field(ge=1e-9, le=1)]
 
@@ -18,7 +18,10 @@ _EXPECTED = {
     "max_error": "a share above 0 and below 1, such as 0.1 for 10%",
     "max_missed": "a share above 0 and at most 1, such as 0.1 for 10%, or 1 for no limit",
     "delta": "a chance above 0 and at most 0.5, such as 0.05 for 95% confidence",
-    "threshold": "a probability from 0 to 1, or 'youden'",
+    "threshold": "a probability from 0 to 1, a value of --score, or 'youden'",
+    "at": "a length of time with its unit, such as 24h, 90min or 2d",
+    "window": "a length of time with its unit, such as 24h, 90min or 2d",
+    "caution": "true or false",
     "rate": "a share above 0 and at most 1, such as 0.95 for 95%",
     "lost_below": "a share from 0 to 1, such as 0.01 for 1% of the cohort",
     "seed": "a whole number from 0 to 2**63",

@@ -9,11 +9,13 @@ from signoff.cli.options import option
 from signoff.cli.shared import run_reported
 
 
+@o.with_export()
 def audit(
     context: typer.Context,
-    table: o.TableArgument,
-    outcome: o.Outcome,
-    probability: o.Probability,
+    table: o.TableArgument = None,
+    outcome: o.Outcome = None,
+    probability: o.Probability = None,
+    score: o.Score = None,
     out: o.Out = None,
     by: o.By = None,
     metric: Annotated[
@@ -28,7 +30,7 @@ def audit(
     confidence: Annotated[
         str | None, option("NAME", "Orders the curves: mpc, ipc, apc, learned, model or distance.")
     ] = None,
-    threshold: o.Threshold = "0.5",
+    threshold: o.Threshold = None,
     positive: o.Positive = None,
     negative: o.Negative = None,
     patient: o.Patient = None,
@@ -48,6 +50,8 @@ def audit(
     sheet: o.Sheet = None,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
+    config: o.Config = None,
+    **export: object,
 ) -> None:
     """Find the patients for whom a model fails."""
     from signoff import api

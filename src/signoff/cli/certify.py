@@ -9,11 +9,13 @@ from signoff.cli.options import option
 from signoff.cli.shared import BUDGET_NOT_MET, run_reported
 
 
+@o.with_export()
 def certify(
     context: typer.Context,
-    table: o.TableArgument,
-    outcome: o.Outcome,
-    probability: o.Probability,
+    table: o.TableArgument = None,
+    outcome: o.Outcome = None,
+    probability: o.Probability = None,
+    score: o.Score = None,
     max_error: Annotated[
         float | None, option("SHARE", "Wrong answers among automatic ones, at most: 0.1 is 10%.")
     ] = None,
@@ -26,7 +28,7 @@ def certify(
         float | None, option("SHARE", "Fix this automatic share, and certify the bounds there.")
     ] = None,
     delta: Annotated[float, option("SHARE", "The accepted chance of a false certificate.")] = 0.05,
-    threshold: o.Threshold = "0.5",
+    threshold: o.Threshold = None,
     positive: o.Positive = None,
     negative: o.Negative = None,
     patient: o.Patient = None,
@@ -54,6 +56,8 @@ def certify(
     sheet: o.Sheet = None,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
+    config: o.Config = None,
+    **export: object,
 ) -> None:
     """Certify a gate from a table of predictions and outcomes."""
     from signoff import api

@@ -6,30 +6,46 @@ from typing import Annotated
 
 import typer
 
-from signoff.base.errors import counted
-from signoff.cli.options import Encoding, GateArgument, Json, Overwrite, Sheet, TableArgument
-from signoff.cli.shared import progress_shown, say
+from signoff.base.errors import InputError, counted
+from signoff.base.files import write_texts
+from signoff.cli import options as o
+from signoff.cli.options import option
+from signoff.cli.shared import chosen_options, progress_shown, say
 
 
+@o.with_export(new=True)
 def decide(
-    gate: GateArgument,
-    table: TableArgument,
+    context: typer.Context,
+    gate: o.GateArgument = None,
+    table: o.TableArgument = None,
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help="A .csv, .csv.gz, .tsv, .parquet or .xlsx file.")
-    ],
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
+        Path | None, option("FILE", "A .csv, .csv.gz, .tsv, .parquet or .xlsx file.")
+    ] = None,
+    as_of: Annotated[
+        str | None, option("TIME", "When the stays' scores were exported. By default, now.")
+    ] = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    overwrite: o.Overwrite = False,
+    json: o.Json = False,
+    config: o.Config = None,
+    **export: object,
 ) -> None:
-    """Apply a gate to new patients, and write each row with its decision."""
+    """Apply a gate to new patients, and write each row or stay with its decision."""
+    from signoff.base.settings import SETTINGS_FILE, settings_text
     from signoff.gate.gate import load_gate
 
-    loaded = load_gate(gate)
+    options = chosen_options(context)
+    out, overwrite, json = (options.pop(name, False) for name in ("out", "overwrite", "json"))
+    if not out:
+        raise InputError("Name the file for the decisions with --out.")
+    settings, text = Path(f"{out}.{SETTINGS_FILE}"), settings_text("decide", options)
+    loaded = load_gate(options.pop("gate", None))
     with progress_shown() as progress:
         tally = loaded.decide_file(
-            table, out, overwrite=overwrite, encoding=encoding, sheet=sheet, progress=progress
+            options.pop("table", None), out, overwrite=overwrite, progress=progress, **options
         )
+    write_texts({settings: text}, overwrite=True)
     reasons = {name: dict(counts.most_common()) for name, counts in tally.reasons.items()}
     if json:
         counts = {"rows": tally.rows, "decisions": tally.decisions, "reasons": reasons}
@@ -42,7 +58,7 @@ def decide(
 
     for old, new in tally.renamed.items():
         say(f"The table's column {old!r} is kept as {new!r}.")
-    say(f"Wrote {counted(tally.rows, 'row')} to {out}. They hold patient data.")
+    say(f"Wrote {counted(tally.rows, loaded.certificate.unit)} to {out}. They hold patient data.")
     for decision, count in tally.decisions.items():
         say(line(decision, count))
         for reason, rows in reasons[decision].items():

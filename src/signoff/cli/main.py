@@ -45,18 +45,23 @@ def _root(
     """
 
 
+class _Unneeded:
+    """LightGBM and pyarrow import these if they can: over a second that no command needs."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in ("sklearn", "pandas"):
+            raise ModuleNotFoundError(name=name)
+
+
 def main() -> None:
     """Run a command. Bad input gives one message and no traceback."""
     # Unwind as for Ctrl-C, so that a half-written file is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # LightGBM and pyarrow import these if they are installed: over a second that no command needs.
-    unneeded = [name for name in ("sklearn", "pandas") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(unneeded))  # type: ignore[arg-type]
+    sys.meta_path.insert(0, unneeded := _Unneeded())
     try:
         app(prog_name="signoff")
     except InputError as error:
         say(f"Error: {error}", aside=True)
         sys.exit(BAD_INPUT)
     finally:
-        for name in unneeded:
-            del sys.modules[name]
+        sys.meta_path.remove(unneeded)

@@ -1,9 +1,13 @@
 """The options that several commands take, so that each has one name and one description."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
 
 
 def option(metavar: str, text: str) -> Any:
@@ -11,14 +15,18 @@ def option(metavar: str, text: str) -> Any:
 
 
 TableArgument = Annotated[
-    Path, Argument(metavar="TABLE", help="A CSV (also gzipped), Parquet or xlsx file.")
+    Path | None, Argument(metavar="TABLE", help="A CSV (also gzipped), Parquet or xlsx file.")
 ]
-GateArgument = Annotated[Path, Argument(metavar="GATE", help="The gate.json that certify wrote.")]
+GateArgument = Annotated[
+    Path | None, Argument(metavar="GATE", help="The gate.json that certify wrote.")
+]
 
-Outcome = Annotated[str, option("COLUMN", "What happened.")]
-Probability = Annotated[str, option("COLUMN", "The model's probability of the event.")]
+Outcome = Annotated[str | None, option("COLUMN", "What happened.")]
+Probability = Annotated[str | None, option("COLUMN", "The model's probability of the event.")]
+Score = Annotated[str | None, option("COLUMN", "Any ordered score, in place of --probability.")]
 Threshold = Annotated[
-    str, option("NUMBER|youden", "The prediction is yes from this probability up.")
+    str | None,
+    option("NUMBER|youden", "The prediction is yes from this up. For a probability, 0.5."),
 ]
 Positive = Annotated[str | None, option("LABEL", "The outcome that is the event.")]
 Negative = Annotated[str | None, option("LABEL", "The outcome that is no event.")]
@@ -45,3 +53,38 @@ Sheet = Annotated[str | None, option("NAME", "The workbook's sheet, if several c
 Out = Annotated[Path | None, option("DIR", "Write the report and the other files here.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier run's files.")]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
+Config = Annotated[Path | None, option("FILE", "Take the options not given here from this TOML.")]
+
+_NEW_EXPORT = {
+    "outcomes": (Path, option("FILE", "Outcomes, from another file.")),
+    "on": (list[str], option("KEY", "The column that ties them to the table, or OURS=THEIRS.")),
+    "events_only": (bool, Option("--events-only", help="No record of an outcome means no event.")),
+    "missing": (list[str], option("VALUE", "It means 'none', such as -1; or COLUMN=VALUE.")),
+    "event_time": (str, option("COLUMN", "When a stay's event came.")),
+    "time_unit": (str, option("NAME", "Of times that are numbers: minutes, hours, days...")),
+    "date_order": (str, option("dmy|mdy", "Where the dates do not show which.")),
+}
+_EXPORT = {
+    "lower_is_worse": (bool, Option("--lower-is-worse", help="Yes is --threshold or less.")),
+    "exclude": (list[str], option("COLUMN=VALUE", "Patients whom the gate is not for.")),
+    "encounter": (str, option("COLUMN", "The stay's identifier: roll its scores up to one row.")),
+    "time": (str, option("COLUMN", "When each score was given.")),
+    "per": (str, option("first|last|max", "Which of a stay's scores counts. max is the worst.")),
+    "at": (str, option("DURATION", "Decide so long after a stay's first score, such as 24h.")),
+    "window": (str, option("DURATION", "Count an event only if it comes within so long.")),
+    **_NEW_EXPORT,
+}
+
+
+def with_export(*, new: bool = False) -> Callable[[_Command], _Command]:
+    """Give a command the options that describe an export or, for a gate's `new` rows, a few."""
+
+    def extended(command: _Command) -> _Command:
+        *own, _ = signature(command).parameters.values()
+        for name, (kind, info) in (_NEW_EXPORT if new else _EXPORT).items():
+            hint = Annotated[kind | None, info]  # type: ignore[valid-type]
+            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=hint))
+        command.__signature__ = Signature(own)  # type: ignore[attr-defined]
+        return command
+
+    return extended

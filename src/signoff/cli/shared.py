@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
+from signoff.base.errors import listed
 from signoff.base.files import check_free
 
 if TYPE_CHECKING:
@@ -52,10 +53,31 @@ def progress_shown() -> Iterator[Callable[[str, float], None]]:
         yield lambda step, done: bar.update(task, description=step, completed=min(done, 0.999))
 
 
+def chosen_options(context: typer.Context) -> dict[str, Any]:
+    """Those on the command line, and then those of this command in the settings file."""
+    options = {
+        name: value
+        for name, value in context.params.items()
+        if getattr(context.get_parameter_source(name), "name", None) == "COMMANDLINE"
+    }
+    if config := options.pop("config", None):
+        from signoff.base.settings import read_settings
+
+        root: Any = context.find_root().command
+        known = {each.name for command in root.commands.values() for each in command.params}
+        stored = read_settings(config, known)
+        if unused := [name for name in stored if name not in context.params]:
+            say(f"Not used by {context.info_name}: {listed(unused, most=40)}.", aside=True)
+        options = {name: stored[name] for name in stored if name not in unused} | options
+    with suppress(KeyError, TypeError, ValueError):
+        options["threshold"] = float(options["threshold"])
+    return options
+
+
 def run_reported(function: Callable[..., _R], kind: type[_R], context: typer.Context) -> _R:
     """Call a public function with the command's options, then save and print its result."""
-    options = {name: value for name, value in context.params.items() if value not in (None, (), [])}
-    out, overwrite, json = options.pop("out", None), options.pop("overwrite"), options.pop("json")
+    options = chosen_options(context)
+    out, overwrite, json = (options.pop(name, False) for name in ("out", "overwrite", "json"))
     paths = [Path(out, name).expanduser() for name in kind.FILES] if out else []
     for path in paths:  # refuse before the work, not after
         check_free(path, overwrite=overwrite)
@@ -64,6 +86,6 @@ def run_reported(function: Callable[..., _R], kind: type[_R], context: typer.Con
     if out:
         result.save(out, overwrite=overwrite)
     say(result.to_json().rstrip() if json else f"{result}\n")
-    saved = "\n".join(f"{path.stem.capitalize() + ':':<9}{path}" for path in paths)
+    saved = "\n".join(f"{path.stem.capitalize() + ':':<10}{path}" for path in paths)
     say(saved or "Nothing was saved. Add --out DIR to keep the files.", aside=json)
     return result

@@ -9,18 +9,16 @@ from signoff.cli.options import option
 from signoff.cli.shared import BUDGET_NOT_MET, run_reported
 
 
+@o.with_export(new=True)
 def validate(
     context: typer.Context,
-    gate: o.GateArgument,
-    table: o.TableArgument,
+    gate: o.GateArgument = None,
+    table: o.TableArgument = None,
     out: o.Out = None,
     by: o.By = None,
     date: Annotated[str | None, option("COLUMN", "Show each period of these dates.")] = None,
     period: Annotated[
         str | None, option("month|quarter|year", "By default, by the dates' span.")
-    ] = None,
-    date_order: Annotated[
-        str | None, option("dmy|mdy", "Where the dates do not show which.")
     ] = None,
     outcome: Annotated[
         str | None, option("COLUMN", "What happened. By default, the gate's.")
@@ -37,6 +35,8 @@ def validate(
     sheet: o.Sheet = None,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
+    config: o.Config = None,
+    **export: object,
 ) -> None:
     """Test a gate's budgets on new rows, by site and period."""
     from signoff import api

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from signoff.base.arrays import IntArray
+from signoff.base.arrays import BoolArray, IntArray
 from signoff.base.errors import InputError
 from signoff.base.files import check_free
 from signoff.gate.rule import Rule
 from signoff.reliability.scores import Columns
-from signoff.tables.names import find_columns, name_key
-from signoff.tables.reading import Table, is_pandas, open_table, parsed_batches
+from signoff.tables.arrivals import arrivals
+from signoff.tables.names import name_key
+from signoff.tables.reading import Table, is_pandas, parsed_batches
+from signoff.tables.roles import Roles
 from signoff.tables.source import Progress, Source, no_progress, one_ahead
 from signoff.tables.writing import with_numbers, writer_for
 
@@ -47,61 +49,69 @@ class Tally:
                 self.reasons[decision][reason] += count
 
 
-def decide_table(rule: Rule, table: Table, encoding: str | None, sheet: str | None) -> Any:
+@dataclass(frozen=True)
+class Job:
+    """A rule, and the open tables to apply it to."""
+
+    rule: Rule
+    roles: Roles
+    needed: Sequence[str]
+    given: tuple[Table, Table]  # the table and the outcomes file, as they came
+    source: Source
+    other: Source | None
+    as_of: str | None
+
+
+def decide_table(job: Job) -> Any:
     """The table with the decisions added, as the kind of frame that went in."""
-    source = open_table(table, rule.columns, encoding=encoding, sheet=sheet)
     tally = Tally()
-    decided = pl.concat(_decided(rule, source, tally, no_progress))
-    added = decided.select(ADDED)
-    if is_pandas(table):
-        pandas: Any = table
-        columns = {name: added[name].to_pandas().array for name in ADDED}
-        columns["prediction"] = columns["prediction"].astype("Int8")
-        return pandas.rename(columns=tally.renamed).assign(**columns)
-    return with_numbers(decided.drop(ADDED)).hstack(added) if source.all_text else decided
+    decided = pl.concat(_decided(job, tally, no_progress))
+    added, rest = decided.select(ADDED), decided.drop(ADDED)
+    if not is_pandas(job.given[0]):
+        return with_numbers(rest).hstack(added) if job.source.all_text else decided
+    pandas: Any = job.given[0]
+    pandas = pandas.rename(columns=tally.renamed)
+    if job.roles.intake.stays is not None:
+        pandas = rest.to_pandas()
+    columns = {name: decided[name].to_pandas().array for name in decided.columns[pandas.shape[1] :]}
+    return pandas.assign(**columns | {"prediction": columns["prediction"].astype("Int8")})
 
 
-def decide_file(
-    rule: Rule,
-    table: Table,
-    out: Path,
-    overwrite: bool,
-    encoding: str | None,
-    sheet: str | None,
-    progress: Progress,
-) -> Tally:
-    """Write the table with the decisions added. Memory does not grow with the rows."""
-    source = open_table(table, rule.columns, encoding=encoding, sheet=sheet)
-    write = writer_for(out, all_text=source.all_text)
-    if (
-        isinstance(table, str | os.PathLike)
-        and out.exists()
-        and out.samefile(Path(table).expanduser())
-    ):
+def decide_file(job: Job, out: Path, overwrite: bool, progress: Progress) -> Tally:
+    """Write the table with the decisions added. Unless it has stays, memory does not grow."""
+    write = writer_for(out, all_text=job.source.all_text)
+    paths = [Path(each).expanduser() for each in job.given if isinstance(each, str | os.PathLike)]
+    if out.exists() and any(map(out.samefile, paths)):
         raise InputError(f"--out is the table itself, {out}. Write the decisions to another file.")
-    find_columns(rule.columns, source.names)
     check_free(out, overwrite=overwrite)
     tally = Tally()
-    write(one_ahead(_decided(rule, source, tally, progress)))
+    write(one_ahead(_decided(job, tally, progress)))
     return tally
 
 
-def _decided(
-    rule: Rule, source: Source, tally: Tally, progress: Progress
-) -> Iterator[pl.DataFrame]:
+def _decided(job: Job, tally: Tally, progress: Progress) -> Iterator[pl.DataFrame]:
+    rule, scale = job.rule, job.rule.scale
+    source, outside = arrivals(job.source, job.other, job.roles, job.needed, job.as_of, progress)
     tally.renamed = _renames(source.names)
-    percentages = 0
-    for frame, columns, done in parsed_batches(source, rule.columns):
-        decided = _decisions(rule, columns)
+    # On a scale of 0 to 100, a risk of 0.9% would pass for a confident "yes"; and the reverse.
+    low, high = (1, np.inf) if scale is None else (0, 1 if abs(np.median(scale.knots)) > 1 else 0)
+    odd = 0
+    for frame, columns, done in parsed_batches(source, rule.columns, job.roles.intake.blanked):
+        rows = slice(tally.rows, tally.rows + frame.height)
+        decided = _decisions(rule, columns, {why: each[rows] for why, each in outside.items()})
         tally.add(decided)
-        percentages += int(np.count_nonzero(columns[rule.probability].numbers > 1))
+        numbers = columns[rule.probability].numbers
+        odd += int(np.count_nonzero((numbers > low) & (numbers < high)))
         yield frame.rename(tally.renamed).hstack(decided)
         progress("Deciding", done)
-    # On a scale of 0 to 100, a risk of 0.9% would pass for a confident "yes".
-    if percentages >= max(10, tally.rows / 2):
+    if odd >= max(10, tally.rows / 2):
+        rows_of = f"in {odd:,} of {tally.rows:,} rows"
         raise InputError(
-            f"Column {rule.probability!r} is above 1 in {percentages:,} of {tally.rows:,} "
-            "rows. If these are percentages, divide them by 100 or write them with a % sign."
+            f"Column {rule.probability!r} is above 1 {rows_of}. If these are percentages, divide "
+            "them by 100 or write them with a % sign."
+            if scale is None
+            else f"Column {rule.probability!r} is between 0 and 1 {rows_of}, unlike the scores "
+            "that the gate was certified on. Give them in the same units, with no % sign."
         )
 
 
@@ -119,8 +129,9 @@ def _renames(names: Sequence[str]) -> dict[str, str]:
     return renames
 
 
-def _decisions(rule: Rule, columns: Columns) -> pl.DataFrame:
+def _decisions(rule: Rule, columns: Columns, outside: dict[str, BoolArray]) -> pl.DataFrame:
     verdicts, profile = rule.decide(columns), rule.profiles(columns)
+    verdicts = verdicts.without(outside) if outside else verdicts
     warned = verdicts.automatic & (profile >= 0)
     reasons = [*verdicts.reasons, *(caution.reason for caution in rule.cautions)]
 

@@ -15,6 +15,7 @@ from signoff.base.records import FEWEST_NAMED
 from signoff.gate.options import SCORES, Options
 from signoff.gate.rule import Rule
 from signoff.reliability.med3pa import PaperScore, fit_paper_score
+from signoff.reliability.scale import fit_answering
 from signoff.reliability.scores import (
     MOST_FITTING,
     ColumnScore,
@@ -25,13 +26,12 @@ from signoff.reliability.scores import (
     confidence_from,
     fit_calibrated,
     fit_learned,
-    fit_threshold,
 )
 from signoff.stats.planning import Forecast, cutoff_at_rate, forecast
 from signoff.stats.procedures import YU_CUTOFFS
 from signoff.stats.recalibration import recalibrate
 from signoff.tables.cohort import Cohort
-from signoff.tables.loading import Roles
+from signoff.tables.roles import Roles
 
 FITTING_SHARE = 0.3
 FEWEST_FITTING = 300  # patients; with fewer, the guards would send many rows to review
@@ -74,19 +74,22 @@ def make_candidates(cohort: Cohort, roles: Roles, options: Options) -> list[Cand
         rate = 1.5 if options.confidence in SCORES else 3
         planning = min(math.ceil(rate * math.sqrt(patients * max(len(groups), 1))), patients // 5)
 
-    threshold = fit_threshold(options.threshold, cohort.split(fitting)[0])
+    answering = fit_answering(cohort.split(fitting)[0], roles, options.threshold)
+    cohort, threshold = answering.of(cohort), answering.cut
     candidates = []
     for name, share in shares.items():
         fits = (
             name in ("calibrated", "learned", *_PAPER)
             or options.threshold == "youden"
-            or bool(options.rate)
+            or bool(options.rate or roles.score)
         )
         unseen = min(round(_UNSEEN_SHARE * patients), 5000) if name in _PAPER else 0
         aside, test = cohort.split((fitting if fits else planning) + unseen)
         fit = _fit(name, aside, fitting, threshold, roles, options)
         rule = Rule(
-            probability=roles.probability,
+            probability=roles.output,
+            scale=answering.scale,
+            intake=roles.intake,
             threshold=threshold,
             answers=options.answers,
             score=fit.score,

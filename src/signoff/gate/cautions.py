@@ -63,7 +63,8 @@ def find_cautions(
     tree = rule.score.tree if isinstance(rule.score, PaperScore) else None
     nodes = [profile for _, profile, _ in tree.walk(cohort.with_gaps())] if tree else []
     weak, over = caution_claims(cohort, rule, verdicts, max_error)
-    sought = [Sought(weak, 0.5, both_ways=options.threshold != "youden"), Sought(over, 0.5)]
+    unfitted = options.threshold != "youden" and rule.scale is None
+    sought = [Sought(weak, 0.5, both_ways=unfitted), Sought(over, 0.5)]
     confirmed, _ = confirm(cohort, Splits(fitting), sought, options.delta, nodes)
     cautions: dict[Profile, Caution] = {}
     for each in confirmed:

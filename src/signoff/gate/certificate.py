@@ -4,7 +4,7 @@ from typing import Literal
 
 from signoff.base.records import Record, Share
 from signoff.gate.options import Method, Options
-from signoff.tables.loading import Roles
+from signoff.tables.roles import Roles
 
 Budget = Literal["max_error", "max_missed"]
 
@@ -36,6 +36,8 @@ class Certificate(Record):
     max_missed: Share
     delta: Share
     method: Method
+    unit: Literal["row", "stay"]  # what the budgets count
+    moment: str | None  # how long after its first score a stay is decided
     approximate: bool  # patients repeat, so the tests use an effective sample size
     test_rows: int
     test_patients: int

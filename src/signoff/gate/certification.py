@@ -20,7 +20,8 @@ from signoff.reliability.med3pa import PaperScore
 from signoff.reliability.scores import LearnedScore
 from signoff.stats.procedures import Budgets
 from signoff.tables.cohort import Cohort
-from signoff.tables.loading import Loaded, Roles
+from signoff.tables.loading import Loaded
+from signoff.tables.roles import Roles
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,8 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
     cohort, roles = loaded.cohort, loaded.roles
     selection = select(cohort, roles, options)
     rule, budgets = selection.rules[selection.chosen], selection.budgets
-    candidate = selection.trials[selection.chosen].candidate
+    candidate, cohort = selection.trials[selection.chosen].candidate, rule.answering.of(cohort)
+    stays = roles.intake.stays
     test, tested = candidate.test, slice(len(candidate.aside), None)
     everyone = rule.assess(cohort.columns)
     decided = rule.cut(everyone, cohort.columns)
@@ -88,6 +90,8 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
             max_missed=budgets.missed,
             delta=options.delta,
             method=options.method,
+            unit="row" if stays is None else "stay",
+            moment=stays.at if stays else None,
             approximate=cohort.patient is not None,
             test_rows=len(test),
             test_patients=test.patients,
@@ -111,8 +115,8 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
         certificate=gate.certificate,
         advice=advice,
         confidence=rule.score.kind,
-        threshold=rule.threshold,
-        columns_needed=rule.columns,
+        threshold=rule.answering.threshold,
+        columns_needed=gate.columns,
         columns_guarded=rule.score.columns
         if isinstance(rule.score, LearnedScore | PaperScore)
         else (),

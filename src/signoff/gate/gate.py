@@ -4,18 +4,20 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from pydantic import ValidationError, model_validator
 
 from signoff.base.errors import InputError
 from signoff.base.files import write_texts
 from signoff.base.records import GATE_FORMAT, Record
-from signoff.gate.batch import Tally, decide_file, decide_table
+from signoff.gate.batch import Job, Tally, decide_file, decide_table
 from signoff.gate.certificate import Certificate, Provenance
 from signoff.gate.reference import Reference
 from signoff.gate.rule import Rule
-from signoff.tables.reading import Table
+from signoff.tables.given import NewExport, roles_again
+from signoff.tables.loading import open_outcomes
+from signoff.tables.reading import Table, open_table
 from signoff.tables.source import Progress, no_progress
 
 GATE_FILE = "gate.json"
@@ -37,6 +39,9 @@ class Gate(Record):
         cutoffs = [(cutoff.group, cutoff.confidence) for cutoff in self.rule.cutoffs]
         if passed != cutoffs or self.certificate.certified != bool(cutoffs):
             raise ValueError("the cutoffs are not those that the certificate covers")
+        roles = self.provenance.roles
+        if (roles.intake, roles.output) != (self.rule.intake, self.rule.probability):
+            raise ValueError("the rule does not read a table as the certification did")
         return self
 
     def __repr__(self) -> str:
@@ -53,22 +58,35 @@ class Gate(Record):
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that `decide` needs."""
-        return self.rule.columns
+        stays = self.rule.intake.stays
+        timing = () if stays is None else (stays.encounter, stays.time)
+        return tuple(dict.fromkeys((*timing, *self.rule.columns)))
 
     @property
     def checksum(self) -> str:
         """The SHA-256 of the contents, which identifies the gate."""
         return _checksum(self._contents())
 
-    def decide(self, table: Table, *, encoding: str | None = None, sheet: str | None = None) -> Any:
+    def decide(
+        self,
+        table: Table,
+        *,
+        as_of: object = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        **export: Unpack[NewExport],
+    ) -> Any:
         """The table's rows and columns, in order, plus five columns.
 
         They are `decision` ('accept', 'caution' or 'review'), `prediction` (0 or 1),
         `confidence`, `profile` (the rule of one that warrants a warning) and `reason`. An input
         column with one of these names is kept as `input_<name>`. A pandas frame comes back as
         one, and anything else as a polars frame.
+
+        A gate for stays gives one row a stay. `as_of` is when the table was exported, by default
+        now: a stay whose moment is later goes to review. docs/exports.md has the other options.
         """
-        return decide_table(self.rule, table, encoding, sheet)
+        return decide_table(self._job(table, as_of, encoding, sheet, export))
 
     def decide_file(
         self,
@@ -76,12 +94,15 @@ class Gate(Record):
         out: str | os.PathLike[str],
         *,
         overwrite: bool = False,
+        as_of: object = None,
         encoding: str | None = None,
         sheet: str | None = None,
         progress: Progress = no_progress,
+        **export: Unpack[NewExport],
     ) -> Tally:
         """As `decide`, but streamed to a CSV, Parquet or xlsx file. Gives the counts."""
-        return decide_file(self.rule, table, Path(out), overwrite, encoding, sheet, progress)
+        job = self._job(table, as_of, encoding, sheet, export)
+        return decide_file(job, Path(out), overwrite, progress)
 
     def to_json(self) -> str:
         """The text of the gate's file."""
@@ -92,15 +113,26 @@ class Gate(Record):
         """Write the gate's file, whole or not at all."""
         write_texts({Path(path): self.to_json()}, overwrite=overwrite)
 
+    def _job(
+        self, table: Table, as_of: object, encoding: str | None, sheet: str | None, new: NewExport
+    ) -> Job:
+        roles, outcomes = roles_again(self.provenance.roles, new), new.get("outcomes")
+        source = open_table(table, self.columns, encoding=encoding, sheet=sheet)
+        other = open_outcomes(outcomes, roles, encoding)
+        when = None if as_of is None else str(as_of)
+        return Job(self.rule, roles, self.columns, (table, outcomes), source, other, when)
+
     def _contents(self) -> dict[str, Any]:
         return {"format": GATE_FORMAT, "columns": self.columns, **self.model_dump(mode="json")}
 
 
-def load_gate(path: str | os.PathLike[str]) -> Gate:
+def load_gate(path: str | os.PathLike[str] | None) -> Gate:
     """Read a gate from its file, or from the folder that holds `gate.json`. No code is run.
 
     A file that was damaged or edited is refused with `InputError`.
     """
+    if path is None:
+        raise InputError("Give the gate: as an argument, or as `gate` in the settings.")
     file = Path(path).expanduser()
     file = file / GATE_FILE if file.is_dir() else file
     try:

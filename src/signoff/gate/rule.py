@@ -1,6 +1,6 @@
 """The one decision function. What is certified and what is applied are both this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -10,9 +10,12 @@ from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.records import Record, Share
 from signoff.gate.options import Answers
 from signoff.reliability.profiles import Profile
+from signoff.reliability.scale import Answering, Scale
 from signoff.reliability.scores import Columns, Score
 from signoff.tables.cells import all_distinct
 from signoff.tables.cohort import probabilities
+from signoff.tables.intake import Intake
+from signoff.tables.stays import NO_SCORE
 
 NO_PROBABILITY = "no valid probability"
 NOT_CERTIFIED = "the gate is not certified"
@@ -51,6 +54,14 @@ class Verdicts:
             self.valid, self.prediction, self.confidence, reason, (*self.reasons, *more)
         )
 
+    def without(self, outside: dict[str, BoolArray]) -> "Verdicts":
+        """With no answer at all for some rows, whose reasons come before any other."""
+        first = replace(self, reason=np.full(len(self.reason), -1, np.int32)).reviewing(outside)
+        inside = first.automatic
+        confidence = np.where(inside, self.confidence, np.nan)
+        reason = np.where(inside, self.reason, first.reason)
+        return Verdicts(self.valid & inside, self.prediction, confidence, reason, first.reasons)
+
     def reason_counts(self) -> dict[str, int]:
         """How many rows go to review for each reason that occurs, commonest first."""
         counts = np.bincount(self.reason + 1, minlength=len(self.reasons) + 1)[1:]
@@ -81,8 +92,10 @@ class Caution(Record):
 class Rule(Record):
     """Everything that a decision depends on. With no cutoffs, every row goes to review."""
 
-    probability: str
-    threshold: Share
+    probability: str  # the model's column
+    scale: Scale | None = None  # if that is a score
+    intake: Intake = Intake()
+    threshold: Share  # on the probability
     answers: Answers
     score: Score
     within: str | None
@@ -96,21 +109,39 @@ class Rule(Record):
             raise ValueError("cutoffs have groups when `within` is set, and only then")
         if not all_distinct([cutoff.group or "" for cutoff in self.cutoffs]):
             raise ValueError("a group has two cutoffs")
+        if self.scale is not None and self.scale.cut != self.threshold:
+            raise ValueError("the threshold is not that of the scale")
+        if self.intake.stays is not None and self.intake.stays.at is None:
+            raise ValueError("a gate for stays needs a moment")
         return self
 
     @property
+    def answering(self) -> Answering:
+        return Answering(self.threshold, self.scale)
+
+    @property
     def columns(self) -> tuple[str, ...]:
-        """The columns that a decision needs."""
+        """The columns that a row's decision needs."""
         within = () if self.within is None else (self.within,)
         warned = (name for caution in self.cautions for name in caution.profile.columns)
-        return tuple(dict.fromkeys((self.probability, *within, *self.score.columns, *warned)))
+        excluding = (each.column for each in self.intake.exclude)
+        needed = (self.probability, *within, *excluding, *self.score.columns, *warned)
+        return tuple(dict.fromkeys(needed))
 
     def assess(self, columns: Columns) -> Verdicts:
         """All that comes before the cutoff: the prediction, the confidence and the guards."""
-        probability = probabilities(columns[self.probability])
+        name, output = self.probability, columns[self.probability]
+        probability = (self.scale or probabilities)(output)
         valid, prediction = ~np.isnan(probability), probability >= self.threshold
         confidence, guards = self.score(probability, prediction, columns)
-        reasons = {NO_PROBABILITY: ~valid, **guards}
+        reasons = self.intake.excluded(columns)
+        reasons[NO_PROBABILITY if self.scale is None else NO_SCORE] = ~valid
+        if self.scale is not None:
+            reasons[f"{name!r} is far outside the range seen"] = self.scale.strange(output)
+        for each in self.intake.exclude:
+            if not each.gaps:
+                reasons[f"{each.column!r} is missing"] = columns[each.column].empty
+        reasons |= guards
         if self.answers != "both":
             barred = "no" if self.answers == "yes" else "yes"
             reasons[f"the answer {barred!r} always goes to review"] = prediction == (

@@ -19,7 +19,8 @@ from signoff.stats.estimates import Estimate, estimate, rate_among
 from signoff.stats.procedures import holm
 from signoff.tables.cohort import Cohort, same_predictions
 from signoff.tables.groups import Groups, rows_unshown
-from signoff.tables.loading import Inventory, Loaded, Roles
+from signoff.tables.loading import Inventory, Loaded
+from signoff.tables.roles import Roles
 
 Verdict = Literal["holds", "violated", "not enough evidence"]
 
@@ -89,7 +90,7 @@ def validate_cohort(
     gate: Gate, loaded: Loaded, groups: dict[str, Groups], delta: float, title: str | None
 ) -> Validated:
     """Any violation that is reported, in any part, is false with chance at most `delta`."""
-    cohort, certificate = loaded.cohort, gate.certificate
+    cohort, certificate = gate.rule.answering.of(loaded.cohort), gate.certificate
     verdicts = gate.rule.decide(cohort.columns)
     automatic, wrong = verdicts.automatic, verdicts.prediction != cohort.event
     budgets: dict[Budget, float] = {"max_error": certificate.max_error}

@@ -1,6 +1,7 @@
 """An audit: fit every score on half the patients, and judge everything on the other half."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -10,6 +11,7 @@ import numpy as np
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError
 from signoff.base.records import now, versions
+from signoff.reliability.alerts import Alerting, alerts_of, auc_of, decision_curve
 from signoff.reliability.claims import FAR_MORE, implied_errors, rate_claim, weak_claim
 from signoff.reliability.confirmation import Sought, confirm
 from signoff.reliability.curves import curves_of, suggest_rate, tree_profiles
@@ -26,13 +28,13 @@ from signoff.reliability.findings import (
 from signoff.reliability.med3pa import Mix, Predictor, fit_forest, fit_tree, mixed, target_of
 from signoff.reliability.profile_tree import Node
 from signoff.reliability.profiles import Profile
+from signoff.reliability.scale import Answering, fit_answering
 from signoff.reliability.scores import (
     MOST_FITTING,
     AnyScore,
     DistanceScore,
     ModelScore,
     fit_learned,
-    fit_threshold,
 )
 from signoff.reliability.splits import Splits
 from signoff.stats.declaration import STEPS, Declared, declare
@@ -41,8 +43,9 @@ from signoff.stats.spotting import areas_with_intervals
 from signoff.tables.cells import Column
 from signoff.tables.cohort import Cohort, probabilities
 from signoff.tables.groups import groups_of, rows_unshown
-from signoff.tables.loading import Loaded
+from signoff.tables.loading import Inventory, Loaded
 from signoff.tables.source import Progress
+from signoff.tables.stays import NO_SCORE
 
 SCORE_NAMES: tuple[ScoreName, ...] = get_args(ScoreName)
 
@@ -56,7 +59,7 @@ class Scorer:
 
     probability: str
     features: tuple[str, ...]
-    threshold: float
+    answering: Answering
     others: Mapping[ScoreName, AnyScore]
     ipc: Predictor
     tree: Node
@@ -64,8 +67,8 @@ class Scorer:
 
     def __call__(self, columns: Mapping[str, Column]) -> dict[ScoreName, FloatArray]:
         """Each row's confidence by each score. Those that need a probability are NaN without."""
-        probability = probabilities(columns[self.probability])
-        prediction, rows = probability >= self.threshold, len(probability)
+        probability = (self.answering.scale or probabilities)(columns[self.probability])
+        prediction, rows = probability >= self.answering.cut, len(probability)
         scores = {
             name: score(probability, prediction, columns)[0] for name, score in self.others.items()
         }
@@ -82,13 +85,16 @@ def audit_cohort(
             f"An audit needs at least {_FEWEST_PATIENTS} patients with a probability and an "
             f"outcome. The table has {cohort.patients}."
         )
-    fitting, test = cohort.split(min(cohort.patients // 2, MOST_FITTING))
     progress("Fitting", 0.0)
+    half, as_given = min(cohort.patients // 2, MOST_FITTING), cohort
+    answering = fit_answering(cohort.split(half)[0], loaded.roles, options.threshold)
+    cohort, cut = answering.of(cohort), answering.cut
+    fitting, test = cohort.split(half)
     splits = Splits(fitting)
-    scorer = _fit(fitting, splits, options, estimator)
+    scorer = _fit(fitting, splits, answering, options, estimator)
 
     progress("Measuring", 0.6)
-    scores, prediction = scorer(test.columns), test.probability >= scorer.threshold
+    scores, prediction = scorer(test.columns), test.probability >= cut
     name = options.confidence or ("mpc" if cohort.features else "model")
     rows = Declared(declare(scores[name])[1], test.probability, prediction, test.event)
     curves = curves_of(rows, test.patient, options.seed)
@@ -96,25 +102,29 @@ def audit_cohort(
     rate = options.rate or (suggestion and suggestion.rate) or _USUAL_RATE
     step = math.ceil(rate * STEPS - 1e-9) - 1
     nodes = list(scorer.tree.walk(cohort.with_gaps()))
-    judge = _Judge.of(test, scorer.threshold)
-    profiles, tested = _profiles(
-        cohort, splits, scorer.threshold, [p for _, p, _ in nodes], options
-    )
+    judge = _Judge.of(test, cut)
+    profiles, tested = _profiles(cohort, splits, answering, [p for _, p, _ in nodes], options)
 
     groups = {column: groups_of(test, column) for column in loaded.roles.by}
-    left_out = dict(loaded.inventory.rows_left_out)
-    if unscored := len(loaded.cohort) - len(cohort):
-        left_out["no probability"] = unscored
+    # What nothing was fitted for can be judged on every row.
+    youden, sign = options.threshold == "youden", -1 if loaded.roles.intake.lower_is_worse else 1
+    alerted = as_given.split(half)[1] if youden else as_given
+    alerting = Alerting(
+        auc=auc_of(alerted),
+        table=alerts_of(alerted, answering.threshold, sign, loaded.leads),
+        curve=decision_curve(test if youden or answering.scale else cohort, cut),
+    )
     return scorer, Findings(
         created=now(),
         title=title,
-        threshold=scorer.threshold,
+        threshold=answering.threshold,
         confidence=name,
         rate=curves.rates[step],
         depth=scorer.tree.depth,
         overall=judge.errors(np.arange(len(test))),
         profiles=profiles,
         profiles_tested=tested,
+        alerting=alerting,
         spotting=_spotting(scores, prediction != test.event, test.patient, options.seed),
         curves=curves,
         suggestion=suggestion,
@@ -129,15 +139,28 @@ def audit_cohort(
         test_rows=len(test),
         repeated=cohort.patient is not None,
         features=tuple(cohort.features),
-        table=loaded.inventory.model_copy(update={"rows_left_out": left_out}),
+        table=_inventory(loaded, cohort),
         roles=loaded.roles,
         options=options,
         versions=versions(),
     )
 
 
-def _fit(fitting: Cohort, splits: Splits, options: AuditOptions, estimator: Any) -> Scorer:
-    threshold, paper = fit_threshold(options.threshold, fitting), options.paper
+def _inventory(loaded: Loaded, scored: Cohort) -> Inventory:
+    """With the rows that have no probability among those left out."""
+    table, why = loaded.inventory, NO_SCORE if loaded.roles.score else "no probability"
+    if len(scored) == len(loaded.cohort):
+        return table
+    rows, events = Counter(table.rows_left_out), Counter(table.events_left_out)
+    rows[why] += len(loaded.cohort) - len(scored)
+    events[why] += int(loaded.cohort.event.sum() - scored.event.sum())
+    return table.model_copy(update={"rows_left_out": dict(rows), "events_left_out": dict(events)})
+
+
+def _fit(
+    fitting: Cohort, splits: Splits, answering: Answering, options: AuditOptions, estimator: Any
+) -> Scorer:
+    threshold, paper = answering.cut, options.paper
     target = target_of(paper.ipc_target, fitting.probability, fitting.event, threshold)
     ipc: Predictor
     if estimator is None:
@@ -151,7 +174,7 @@ def _fit(fitting: Cohort, splits: Splits, options: AuditOptions, estimator: Any)
     }
     tree = fit_tree(fitting, splits, ipc, target, paper.depth, options.seed)
     return Scorer(
-        fitting.probability_name, tuple(fitting.features), threshold, others, ipc, tree, paper.mpc
+        fitting.probability_name, tuple(fitting.features), answering, others, ipc, tree, paper.mpc
     )
 
 
@@ -197,15 +220,16 @@ class _Judge:
 def _profiles(
     cohort: Cohort,
     splits: Splits,
-    threshold: float,
+    answering: Answering,
     nodes: Sequence[Profile],
     options: AuditOptions,
 ) -> tuple[tuple[ConfirmedProfile, ...], int]:
+    threshold = answering.cut
     weak, cut, judge = weak_claim(cohort, threshold), splits.rows, _Judge.of(cohort, threshold)
     wrong, event = weak.hit, cohort.event
     missed = (wrong & event)[:cut].sum() / max(event[:cut].sum(), 1)
     sought = [
-        Sought(weak, 0.8, both_ways=options.threshold != "youden"),
+        Sought(weak, 0.8, both_ways=options.threshold != "youden" and not answering.scale),
         Sought(rate_claim("hard", weak.among, wrong, wrong[:cut].mean(), FAR_MORE), 0.1),
         Sought(rate_claim("misses", event, wrong, missed), 0.1),
     ]

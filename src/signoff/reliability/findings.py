@@ -7,11 +7,13 @@ from pydantic import Field
 
 from signoff.base.options import Delta, PositiveShare, Seed, Threshold
 from signoff.base.records import RESULTS_FORMAT, Record, Share
+from signoff.reliability.alerts import Alerting
 from signoff.reliability.med3pa import PaperOptions
 from signoff.reliability.profiles import Profile
 from signoff.stats.declaration import Metric
 from signoff.stats.estimates import Estimate, Figure
-from signoff.tables.loading import Inventory, Roles
+from signoff.tables.loading import Inventory
+from signoff.tables.roles import Roles
 
 ScoreName = Literal["learned", "model", "distance", "ipc", "apc", "mpc"]
 # One value for each declaration rate, from 1% to 100%. None is undefined.
@@ -136,6 +138,7 @@ class Findings(Record):
     overall: Errors
     profiles: tuple[ConfirmedProfile, ...]
     profiles_tested: int
+    alerting: Alerting
     spotting: tuple[Spotting, ...]
     curves: Curves
     suggestion: Suggestion | None

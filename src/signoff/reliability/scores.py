@@ -13,13 +13,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from signoff.base.arrays import BoolArray, FloatArray
-from signoff.base.errors import InputError
 from signoff.base.records import FEWEST_NAMED, Record, Share
 from signoff.reliability.boosting import boost
 from signoff.reliability.encoder import Feature, Guards, categorical, encode, fit_features
 from signoff.reliability.med3pa import PaperScore
 from signoff.reliability.trees import Tree, TreeSum, check_features, renumbered
-from signoff.stats.metrics import calibration_bins, roc
+from signoff.stats.metrics import calibration_bins
 from signoff.stats.recalibration import expit, logit, recalibrate
 from signoff.tables.cells import Column
 from signoff.tables.cohort import Cohort
@@ -203,17 +202,3 @@ def fit_learned(fitting: Cohort, seed: int) -> Fitted:
     chance = np.full(len(fitting), np.nan)
     chance[~np.isnan(fitting.probability)] = expit(log_odds)
     return Fitted(score, chance)
-
-
-def fit_threshold(threshold: float | Literal["youden"], fitting: Cohort) -> float:
-    """The threshold that was given, or Youden's on the fitting rows."""
-    if threshold != "youden":
-        return threshold
-    rows = fitting.scored()
-    curve = roc(rows.probability, rows.event)
-    if not curve.defined:
-        raise InputError(
-            f"The {len(fitting):,} fitting rows hold one class only, so --threshold youden has "
-            "nothing to balance. Give the threshold as a number."
-        )
-    return curve.youden()

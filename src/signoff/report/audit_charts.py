@@ -29,6 +29,31 @@ def spotting_chart(findings: Findings) -> Chart:
     )
 
 
+def benefit_chart(findings: Findings) -> Chart:
+    """The decision curve, per 100 patients, up to where no way of alerting helps."""
+    curve = findings.alerting.curve
+    useful = [
+        t for t, net in zip(curve.thresholds, curve.model, strict=True) if net > curve.model[0] / 20
+    ]
+    top = Axis.reaching(
+        "Net benefit per 100", 100 * max(*curve.model, *curve.everyone, 0.001), percent=False
+    )
+    across = Axis.reaching("Threshold probability", max(useful, default=0) + 0.05)
+    lines = {
+        "The probability": ("main", curve.model),
+        f"The alert at {findings.threshold:.6g}": ("score-ipc", curve.alert),
+        "Alert for everyone": ("score-model", curve.everyone),
+    }
+    series = [
+        Series(
+            label, style, [(t, 100 * net) for t, net in zip(curve.thresholds, values, strict=True)]
+        )
+        for label, (style, values) in lines.items()
+    ]
+    nobody = Series("Alert for nobody", "random", [(0, 0), (1, 0)])
+    return Chart("benefit", "Decision curve", across, top, [*series, nobody])
+
+
 def metric_chart(findings: Findings, metric: Metric) -> Chart:
     """One metric by declaration rate. The line breaks where the metric is undefined."""
     curve, reached = findings.curves.metrics[metric], findings.curves.reached

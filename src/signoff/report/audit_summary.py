@@ -4,8 +4,9 @@ from signoff.base.errors import counted, listed
 from signoff.base.records import FEWEST_NAMED
 from signoff.reliability.claims import FAR_MORE
 from signoff.reliability.findings import ConfirmedProfile, Findings
-from signoff.report import wording
-from signoff.report.numbers import decimal, exact, percent, relative, span
+from signoff.report import export_wording, wording
+from signoff.report.numbers import decimal, exact, per_hundred, percent, relative, span, tenths
+from signoff.tables.stays import NO_SCORE
 
 METRIC_NAMES = {
     "accuracy": "Accuracy",
@@ -78,8 +79,33 @@ def unshown(findings: Findings) -> list[str]:
     ]
 
 
+def alert(findings: Findings) -> list[str]:
+    """The model as an alert, at its own threshold."""
+    [own] = (each for each in findings.alerting.table if each.own)
+    found, unit = own.sensitivity, findings.table.unit
+    lines = [
+        f"As an alert at {own.threshold:.12g}, on {counted(own.alerts.total, unit)}: sensitivity "
+        f"{percent(found.share)}, PPV {percent(own.ppv.share)}, {per_hundred(own.alerts.share)} "
+        f"alerts per 100, number needed to evaluate {tenths(own.needed_to_evaluate.value)}."
+    ]
+    if own.lead:
+        lines.append(
+            f"The first alert came a median of {own.lead.median:g} hours before the event."
+        )
+    left_out = findings.table.events_left_out
+    unscored = sum(n for why, n in left_out.items() if why.startswith((NO_SCORE, "no probability")))
+    if unscored and findings.options.threshold != "youden":
+        lines.append(
+            f"With the {counted(unscored, 'event')} that had no score to alert on, sensitivity is "
+            f"{percent(found.count / (found.total + unscored))}."
+        )
+    return lines
+
+
 def audit_summary(findings: Findings) -> str:
-    parts = [[f"{headline(findings)}.", *overall(findings)]]
+    roles, table = findings.roles, findings.table
+    parts = [[f"{headline(findings)}.", *overall(findings), *export_wording.population(roles)]]
+    parts.append(alert(findings))
     for kind, lead in KINDS.items():
         if profiles := of_kind(findings, kind):
             parts.append([f"{lead}:", *map(_profile, profiles)])
@@ -110,7 +136,8 @@ def audit_summary(findings: Findings) -> str:
         )
     parts.append(unshown(findings))
     used = [f"Features: {listed(findings.features, most=60) or 'none'}."]
-    return wording.paragraphs(findings.title, *parts, used + wording.left_out(findings.table))
+    used += export_wording.reading(roles, table) + wording.left_out(table)
+    return wording.paragraphs(findings.title, *parts, export_wording.hints(roles, table), used)
 
 
 def _profile(found: ConfirmedProfile) -> str:

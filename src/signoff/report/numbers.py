@@ -44,6 +44,14 @@ def per_thousand(count: float, rows: int) -> str:
     return f"{scaled:.1f}" if 0 < scaled < 9.95 else f"{scaled:,.0f}"
 
 
+def per_hundred(share: float | None) -> str:
+    return percent(share).replace("%", "")
+
+
+def tenths(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:,.1f}"
+
+
 def whole(count: int) -> str:
     return f"{count:,}"
 

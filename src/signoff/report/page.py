@@ -14,7 +14,15 @@ from signoff.base.records import FEWEST_NAMED
 from signoff.gate.results import Results
 from signoff.gate.validation import Part, Validated
 from signoff.reliability.findings import Findings
-from signoff.report import audit_charts, audit_summary, charts, numbers, validation_summary, wording
+from signoff.report import (
+    audit_charts,
+    audit_summary,
+    charts,
+    export_wording,
+    numbers,
+    validation_summary,
+    wording,
+)
 from signoff.report.plot import Axis
 
 # These keep a page small. What they cut is in results.json.
@@ -117,6 +125,8 @@ def _environment() -> jinja2.Environment:
         "interval",
         "per_thousand",
         "whole",
+        "per_hundred",
+        "tenths",
         "decimal",
         "span",
         "relative",
@@ -125,6 +135,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"counted": counted, "listed": listed}
     environment.globals |= {"wording": wording, "charts": charts, "FEWEST_NAMED": FEWEST_NAMED}
     environment.globals |= {
+        "export": export_wording,
         "audit": audit_summary,
         "audit_charts": audit_charts,
         "validation": validation_summary,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from signoff.base.errors import counted, listed
 from signoff.gate.results import Results
-from signoff.report import wording
+from signoff.report import export_wording, wording
 from signoff.report.numbers import per_thousand, percent
 from signoff.stats.estimates import Estimate
 
@@ -23,7 +23,8 @@ def summary(results: Results, rare_groups: Sequence[str] = ()) -> str:
         f"Caution, {each.kind}: {each.rule} ({counted(each.error.total, 'automatic test row')})."
         for each in results.cautions
     ]
-    return wording.paragraphs(results.title, promise, middle, cautions, _inputs(results))
+    hints = export_wording.hints(results.provenance.roles, results.table)
+    return wording.paragraphs(results.title, promise, middle, cautions, hints, _inputs(results))
 
 
 def _cost(results: Results) -> list[str]:
@@ -61,8 +62,9 @@ def _advice(results: Results) -> list[str]:
 
 
 def _inputs(results: Results) -> list[str]:
+    roles = results.provenance.roles
     lines = [
-        f'Event: {wording.event(results)}. The prediction is "yes" from {results.threshold} up.',
+        f"Event: {export_wording.event(roles)}. {export_wording.answer(roles, results.threshold)}",
         f"Confidence ({results.confidence}): {wording.score(results)}.",
         f"The gate uses {listed(results.columns_needed, most=60)}.",
     ]
@@ -71,4 +73,4 @@ def _inputs(results: Results) -> list[str]:
     if unused := [name for name in results.features if name not in results.columns_needed]:
         tried = any(attempt.confidence == "learned" for attempt in results.attempts)
         lines.append(f"{'Tried, and not' if tried else 'Not'} needed: {listed(unused, most=60)}.")
-    return lines + wording.left_out(results.table)
+    return lines + export_wording.reading(roles, results.table) + wording.left_out(results.table)

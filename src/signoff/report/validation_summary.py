@@ -5,7 +5,7 @@ from collections import Counter
 from signoff.base.errors import counted
 from signoff.gate.certificate import Budget
 from signoff.gate.validation import Check, Part, Validated, Verdict
-from signoff.report import wording
+from signoff.report import export_wording, wording
 from signoff.report.numbers import exact, percent
 
 BUDGET_NAMES = {"max_error": "Error among automatic answers", "max_missed": "Events missed"}
@@ -68,7 +68,7 @@ def tallies(results: Validated) -> list[str]:
 def validation_summary(results: Validated) -> str:
     everyone, *_ = results.parts
     top = [
-        f"{headline(results)}. {counted(everyone.automatic.total, 'row')}, "
+        f"{headline(results)}. {counted(everyone.automatic.total, results.table.unit)}, "
         f"{percent(everyone.automatic.share)} automatic.",
         *(f"  {finding(results, everyone, budget)}" for budget in everyone.checks),
     ]
@@ -90,7 +90,8 @@ def validation_summary(results: Validated) -> str:
         for each in results.shifts
         if each.beyond_chance
     ]
-    left_out = wording.left_out(results.table.model_copy(update={"columns_left_out": {}}))
+    left_out = export_wording.reading(results.roles, results.table)
+    left_out += wording.left_out(results.table.model_copy(update={"columns_left_out": {}}))
     return wording.paragraphs(
         results.title, top, tallies(results) + violations, retests, shifted[:5], left_out
     )

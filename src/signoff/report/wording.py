@@ -7,6 +7,7 @@ from signoff.base.records import FEWEST_NAMED
 from signoff.gate.breakdown import Group
 from signoff.gate.rate import bounds_of
 from signoff.gate.results import Results
+from signoff.report import export_wording
 from signoff.report.numbers import exact, percent
 from signoff.tables.loading import Inventory
 
@@ -15,12 +16,9 @@ _FEWEST_EVENTS = 10  # a group with fewer is not ranked
 
 def unit(results: Results) -> str:
     """What one row is."""
+    if results.certificate.unit == "stay":
+        return "stays"
     return "predictions" if results.certificate.approximate else "patients"
-
-
-def event(results: Results) -> str:
-    roles = results.provenance.roles
-    return f"{roles.outcome} = {roles.positive}"
 
 
 def promises(results: Results) -> list[str]:
@@ -48,7 +46,7 @@ def scope(results: Results, rare_groups: Sequence[str] = ()) -> list[str]:
     """What narrows or qualifies the certificate."""
     certificate, options = results.certificate, results.provenance.options
     within = results.provenance.roles.within
-    notes = []
+    notes = export_wording.population(results.provenance.roles)
     if certificate.max_missed == 1 and options.answers != "yes":
         notes.append("Missed events have no budget here: the gate may clear many of them.")
     if options.answers != "both":
@@ -191,9 +189,17 @@ def score(results: Results) -> str:
     return SCORES.get(results.confidence, own)
 
 
+def rows_left_out(table: Inventory) -> list[str]:
+    lines = []
+    for why, rows in table.rows_left_out.items():
+        events = f", {n:,} with the event" if (n := table.events_left_out[why]) else ""
+        lines.append(f"Left out: {counted(rows, table.unit)}{events} ({why}).")
+    return lines
+
+
 def left_out(table: Inventory) -> list[str]:
     """The rows, columns and cells that were not used, with the reasons."""
-    lines = [f"Left out: {counted(n, 'row')} ({why})." for why, n in table.rows_left_out.items()]
+    lines = rows_left_out(table)
     for why in dict.fromkeys(table.columns_left_out.values()):
         names = [name for name, reason in table.columns_left_out.items() if reason == why]
         lines.append(f"Left out: {listed(names, most=20)} ({why}).")

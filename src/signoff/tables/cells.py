@@ -144,9 +144,8 @@ def parse_column(
 
     # The rest needs more care, so each distinct spelling is read once.
     rest = ~plain & text.is_not_null().to_numpy()
-    coded = text.filter(rest).rechunk().to_arrow().cast(pa.large_string()).dictionary_encode()
-    which = coded.indices.to_numpy()
-    spellings = _tidy(pl.Series(coded.dictionary))
+    which, spellings = distinct(text.filter(rest))
+    spellings = tidy(spellings)
     values, is_word = _read(spellings, mark, missing)
     numbers = numbers.copy()
     numbers[rest] = values[which]
@@ -155,6 +154,16 @@ def parse_column(
     codes = np.full(len(text), -1, np.int32)
     codes[rest] = np.where(is_word, is_word.cumsum() - 1, -1)[which]
     return Column(numbers, codes, spellings.filter(is_word))
+
+
+def distinct(cells: pl.Series) -> tuple[IntArray, pl.Series]:
+    """Each cell's place among the distinct ones, and those. A null is one of them."""
+    if not len(cells):
+        return np.zeros(0, np.int32), cells
+    chunks = [(c if c.dtype.is_numeric() else as_text(c)).to_arrow() for c in cells.get_chunks()]
+    coded = pa.chunked_array(chunks).dictionary_encode("encode").chunks
+    which = np.concatenate([chunk.indices.to_numpy() for chunk in coded])
+    return which, pl.Series(coded[-1].dictionary)
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -172,7 +181,7 @@ def decimal_marks(sample: pl.DataFrame) -> dict[str, DecimalMark]:
     texts = [name for name, kind in sample.schema.items() if kind == pl.String]
     if not texts:
         return {}
-    cells = _tidy(pl.concat([sample[name] for name in texts])).fill_null("").str.strip_chars("% ")
+    cells = tidy(pl.concat([sample[name] for name in texts])).fill_null("").str.strip_chars("% ")
     commas = cells.str.contains(r"^[+-]?(?:\d*|\d{1,3}(?:[. ]\d{3})+),\d+(?:[eE][+-]?\d+)?$")
     points = cells.str.contains(r"^[+-]?(?:\d*|\d{1,3}(?:[, ]\d{3})+)\.\d+(?:[eE][+-]?\d+)?$")
     lean = (commas.to_numpy().astype(int) - points.to_numpy()) * ~cells.str.contains(
@@ -185,7 +194,8 @@ def decimal_marks(sample: pl.DataFrame) -> dict[str, DecimalMark]:
     }
 
 
-def _tidy(spellings: pl.Series) -> pl.Series:
+def tidy(spellings: pl.Series) -> pl.Series:
+    """Without stray spaces, and with one form of each accent."""
     return spellings.str.normalize("NFC").str.replace_all(r"[\s\u200b]+", " ").str.strip_chars()
 
 

@@ -1,7 +1,7 @@
 """A checked table of predictions and outcomes, in an order that only the seed decides."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,11 @@ from signoff.tables.kinds import Kind
 from signoff.tables.names import name_key
 
 
+def probabilities(column: Column) -> FloatArray:
+    """The numbers from 0 to 1, and NaN for anything else."""
+    return np.where((column.numbers >= 0) & (column.numbers <= 1), column.numbers, np.nan)
+
+
 @dataclass(frozen=True)
 class Cohort:
     """Rows with a known outcome. A patient's rows are together, and patients are shuffled."""
@@ -22,13 +27,17 @@ class Cohort:
     features: Mapping[str, Kind]  # each a number or a category
     event: BoolArray
     patient: IntArray | None  # rising; None when each row is another patient
+    # How that column gives a probability. Until one is fitted to a score, it gives the score,
+    # turned so that higher is worse.
+    reading: Callable[[Column], FloatArray] = probabilities
+    stay: IntArray | None = None  # each row's place among the stays that were rolled up
 
     def __len__(self) -> int:
         return len(self.event)
 
     @property
     def probability(self) -> FloatArray:
-        return probabilities(self.columns[self.probability_name])
+        return self.reading(self.columns[self.probability_name])
 
     @property
     def patients(self) -> int:
@@ -40,6 +49,7 @@ class Cohort:
             columns={name: column.take(rows) for name, column in self.columns.items()},
             event=self.event[rows],
             patient=None if self.patient is None else self.patient[rows],
+            stay=None if self.stay is None else self.stay[rows],
         )
 
     @property
@@ -87,11 +97,6 @@ class Cohort:
         if self.patient is not None:
             present = np.unique(self.patient[known].astype(np.int64) * levels + present) % levels
         return np.bincount(present, minlength=levels)
-
-
-def probabilities(column: Column) -> FloatArray:
-    """The numbers from 0 to 1, and NaN for anything else."""
-    return np.where((column.numbers >= 0) & (column.numbers <= 1), column.numbers, np.nan)
 
 
 def shuffled_order(

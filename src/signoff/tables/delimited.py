@@ -58,8 +58,8 @@ def open_delimited(path: Path, wanted: Sequence[str], encoding: str | None, gzip
     )
     has_rows = len(io.StringIO(text, newline="").readlines()) > lines or len(head) > 1 << 19
     if not has_rows:
-        return Source(names, iter([(_no_rows(names), 1.0)]), all_text=True)
-    return Source(names, _batches(path, compression, separator, options), all_text=True)
+        return Source.of(_no_rows(names), all_text=True)
+    return Source(names, lambda: _batches(path, compression, separator, options), all_text=True)
 
 
 def _layout(

@@ -46,7 +46,9 @@ def checked_names(header: Sequence[object]) -> list[str]:
     return names
 
 
-def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
+def find_columns(
+    wanted: Iterable[str], names: Sequence[str], table: str = "The table"
+) -> list[str]:
     """The table's own spelling of each wanted name. One error names all that are missing."""
     spellings: dict[str, list[str]] = {}
     for name in names:
@@ -54,7 +56,7 @@ def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
     wanted = list(wanted)
     if missing := [name for name in wanted if name_key(name) not in spellings]:
         raise InputError(
-            f"The table has no column {listed(missing, most=40)}. {suggestion(missing, names)}"
+            f"{table} has no column {listed(missing, most=40)}. {suggestion(missing, names)}"
         )
     found = [spellings[name_key(name)] for name in wanted]
     if twins := next((matches for matches in found if len(matches) > 1), None):

@@ -1,12 +1,12 @@
 """Which outcome label is the event."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from signoff.base.arrays import BoolArray
-from signoff.base.errors import InputError, counted, listed
+from signoff.base.arrays import BoolArray, IntArray
+from signoff.base.errors import InputError, listed
 from signoff.tables.cells import MISSING, Column, parse_column
 
 Labels = tuple[str | None, str | None]  # the event, and no event
@@ -15,15 +15,26 @@ Labels = tuple[str | None, str | None]  # the event, and no event
 _PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"))
 
 
+EMPTY, NO, EVENT, OTHER = range(4)  # OTHER is a third label
+
+
 @dataclass(frozen=True)
 class Outcomes:
-    """For each row: whether it is an event, has no outcome, or has a third label."""
+    """The labels of the event and of no event, where there are any, and each row's status."""
 
-    positive: str
-    negative: str
-    event: BoolArray
-    empty: BoolArray
-    other: BoolArray
+    positive: str | None
+    negative: str | None
+    status: IntArray
+
+    @classmethod
+    def of(cls, labels: Labels, codes: IntArray, yes: int | None, no: int | None) -> "Outcomes":
+        """From each row's code, and the codes of the two labels."""
+        status = np.select([codes < 0, codes == yes, codes == no], [EMPTY, EVENT, NO], OTHER)
+        return cls(*labels, status.astype(np.int8))
+
+    def completed(self) -> "Outcomes":
+        """With no record taken for no event."""
+        return replace(self, status=np.where(self.status == EMPTY, NO, self.status))
 
 
 def missing_words(*labels: str | None) -> frozenset[str]:
@@ -49,20 +60,18 @@ def read_outcomes(
     if positive is None and negative is None and usual[0] is not None and usual[1] is not None:
         yes, no = _place(usual[0], keys), _place(usual[1], keys)
         if None not in (yes, no) or (len(keys) == 1 and (yes, no) != (None, None)):
-            event = levels.codes == (-2 if yes is None else yes)
-            return Outcomes(
-                usual[0], usual[1], event, empty, ~empty & ~event & (levels.codes != no)
-            )
+            return Outcomes.of(usual, levels.codes, yes, no)
         if (usual[1].lower(), usual[0].lower()) not in _PAIRS:
             raise InputError(
                 f"{holds}, where the gate knows {usual[0]!r} and {usual[1]!r}. "
                 "Name the event with --positive."
             )
     if len(keys) == 1:
-        blanks = f" If a blank means no event ({counted(int(empty.sum()), 'row')}), fill it in."
         raise InputError(
             f"Column {name!r} holds one class only, {listed(labels)}. A certificate needs rows "
-            f"with the event and rows without.{blanks if empty.any() else ''}"
+            "with the event and rows without. If only events are recorded, so that a blank or "
+            "no row means no event, say --events-only. If a --missing value means no event here, "
+            "name it with --negative."
         )
 
     def place(label: str, option: str) -> int:
@@ -87,8 +96,31 @@ def read_outcomes(
     no = 1 - yes if no is None else no
     if yes == no:
         raise InputError(f"--positive and --negative both name {labels[yes]!r}. They must differ.")
-    other = ~empty & ~np.isin(levels.codes, [yes, no])
-    return Outcomes(labels[yes], labels[no], levels.codes == yes, empty, other)
+    return Outcomes.of((labels[yes], labels[no]), levels.codes, yes, no)
+
+
+def read_events(
+    name: str, column: Column, positive: str | None, negative: str | None, usual: Labels
+) -> Outcomes:
+    """As `read_outcomes`, where only events are recorded: those of one kind, or of several."""
+    levels = column.levels()
+    keys, labels = levels.keys.to_list(), levels.labels.to_list()
+    if len(keys) > 1 and (negative is not None or set(keys) in map(set, _PAIRS)):
+        return read_outcomes(name, column, positive, negative, usual)
+    wanted = positive or usual[0]
+    if wanted is None and len(keys) == 1 and keys[0] not in (no for no, _ in _PAIRS):
+        wanted = labels[0]
+    yes = None if wanted is None else _place(wanted, keys)
+    if yes is None and keys:
+        raise InputError(f"Column {name!r} holds {listed(labels)}. Name the event with --positive.")
+    codes = np.where(levels.codes == yes, levels.codes, -1)
+    return Outcomes.of((wanted, None), codes, yes, None)
+
+
+def has_label(column: Column, label: str) -> BoolArray:
+    """Which rows have a label, in any spelling."""
+    levels = column.levels()
+    return np.asarray(levels.codes == _place(label, levels.keys.to_list()))
 
 
 def _place(label: str, keys: list[str]) -> int | None:

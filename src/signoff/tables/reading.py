@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from signoff.base.errors import InputError
 from signoff.tables.cells import Column, DecimalMark, decimal_marks, parse_column
 from signoff.tables.delimited import open_delimited
 from signoff.tables.names import checked_names, find_columns
-from signoff.tables.source import Batches, Source, batch_rows, one_ahead, slices
+from signoff.tables.source import Batches, Source, batch_rows, one_ahead
 
 # pandas is optional, so its frames have no name to annotate with.
 Table = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any
@@ -38,7 +38,9 @@ def open_table(
     elif is_pandas(table):
         table = _from_pandas(table)
     if isinstance(table, pl.DataFrame):
-        return Source(table.columns, slices(table))
+        return Source.of(table)
+    if table is None:
+        raise InputError("Give the table: as an argument, or as `table` in the settings.")
     if not isinstance(table, str | os.PathLike):
         raise InputError(
             f"The table is a {type(table).__name__}. Give a path, a polars frame or a pandas frame."
@@ -61,28 +63,29 @@ def open_table(
 
     def batches() -> Batches:
         with _reading(path):
-            yield from one_ahead(source.batches)
+            yield from one_ahead(source.batches())
 
-    return replace(source, batches=batches())
+    return replace(source, batches=batches)
 
 
 def marked_batches(source: Source) -> Iterator[tuple[pl.DataFrame, dict[str, DecimalMark], float]]:
     """The batches, each with the decimal marks that the table's first rows show."""
     marks: dict[str, DecimalMark] | None = None
-    for frame, done in source.batches:
+    for frame, done in source.batches():
         if marks is None and frame.height:
             marks = decimal_marks(frame.head(max(20_000 // frame.width, 50)))
         yield frame, marks or {}, done
 
 
 def parsed_batches(
-    source: Source, wanted: Sequence[str]
+    source: Source, wanted: Sequence[str], blanked: Callable[[str, Column], Column]
 ) -> Iterator[tuple[pl.DataFrame, dict[str, Column], float]]:
     """The batches, each with the wanted columns parsed, under the names that they were asked by."""
     spelled = dict(zip(wanted, find_columns(wanted, source.names), strict=True))
     for frame, marks, done in marked_batches(source):
         columns = {
-            name: parse_column(frame[own], marks.get(own, ".")) for name, own in spelled.items()
+            name: blanked(name, parse_column(frame[own], marks.get(own, ".")))
+            for name, own in spelled.items()
         }
         yield frame, columns, done
 
@@ -99,11 +102,10 @@ def _reading(path: Path) -> Iterator[None]:
 def _open_parquet(path: Path) -> Source:
     import pyarrow.parquet
 
-    file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16)
-    names = checked_names(file.schema_arrow.names)
+    names = checked_names(pyarrow.parquet.read_schema(path).names)
 
     def batches() -> Batches:
-        with file:
+        with pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
             read = 0
             if not file.metadata.num_rows:
                 yield pl.DataFrame(file.read().rename_columns(names)), 1.0
@@ -111,7 +113,7 @@ def _open_parquet(path: Path) -> Source:
                 read += batch.num_rows
                 yield pl.DataFrame(batch.rename_columns(names)), read / file.metadata.num_rows
 
-    return Source(names, batches())
+    return Source(names, batches)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

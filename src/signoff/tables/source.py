@@ -22,11 +22,16 @@ def no_progress(step: str, done: float) -> None:
 
 @dataclass(frozen=True)
 class Source:
-    """A table's column names, and its rows in at least one batch, with cells as they were."""
+    """A table's column names, and a way to read its rows: in at least one batch, as they were."""
 
     names: list[str]
-    batches: Batches
+    batches: Callable[[], Batches]
     all_text: bool = False  # the file has no types, so every column comes as text
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, *, all_text: bool = False) -> "Source":
+        """A frame in memory."""
+        return cls(frame.columns, lambda: _slices(frame), all_text)
 
 
 def batch_rows(columns: int) -> int:
@@ -43,8 +48,7 @@ def one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
             yield item
 
 
-def slices(frame: pl.DataFrame) -> Batches:
-    """A frame in memory as batches."""
+def _slices(frame: pl.DataFrame) -> Batches:
     step = batch_rows(frame.width)
     for start in range(0, max(frame.height, 1), step):
         yield frame.slice(start, step), min((start + step) / max(frame.height, 1), 1.0)

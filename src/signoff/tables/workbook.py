@@ -9,7 +9,7 @@ import polars as pl
 
 from signoff.base.errors import InputError, listed
 from signoff.tables.names import checked_names, header_index
-from signoff.tables.source import HEADER_WITHIN, Source, slices, without_blank_rows
+from signoff.tables.source import HEADER_WITHIN, Source, without_blank_rows
 
 logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
 
@@ -52,7 +52,7 @@ def _open(book: fastexcel.ExcelReader, wanted: Sequence[str], sheet: str | None)
     frame = pl.DataFrame(
         [_whole(frame[:, at]).alias(name) for at, name in zip(kept, names, strict=True)]
     )
-    return Source(names, slices(without_blank_rows(frame)))
+    return Source.of(without_blank_rows(frame))
 
 
 def _whole(cells: pl.Series) -> pl.Series:

@@ -46,7 +46,8 @@ def with_numbers(frame: pl.DataFrame) -> pl.DataFrame:
     """Turn columns of text into numbers where that loses nothing: '00123' stays text."""
     columns = []
     for cells in frame.iter_columns():
-        if cells.null_count() < len(cells) and cells.str.contains(_PLAIN_NUMBER).all():
+        text = cells.dtype == pl.String and cells.null_count() < len(cells)
+        if text and cells.str.contains(_PLAIN_NUMBER).all():
             cells = cells.cast(pl.Float64 if cells.str.contains(r"\.").any() else pl.Int64)
         columns.append(cells)
     return pl.DataFrame(columns)

@@ -1,0 +1,78 @@
+"""A command's options as a TOML file: read with --config, and written by every run."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from signoff.base.errors import InputError
+
+SETTINGS_FILE = "settings.toml"
+SETTINGS_FORMAT = 1
+
+_PATHS = ("gate", "table", "outcomes", "out")
+_TEXTS = ("title", "encoding", "sheet", "date")
+_SWITCHES = ("overwrite", "json", "events_only", "lower_is_worse")
+
+
+def read_settings(path: str | os.PathLike[str], known: Collection[str]) -> dict[str, Any]:
+    """The options in a file. Its paths are relative to its own folder."""
+    file = Path(path).expanduser()
+    try:
+        found = tomllib.loads(file.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the settings {file}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{file} is not TOML in UTF-8: {error}. Text needs quotes, and a Windows path needs "
+            "single ones."
+        ) from None
+    if found.pop("format", SETTINGS_FORMAT) != SETTINGS_FORMAT:
+        raise InputError(f"{file} is not of settings format {SETTINGS_FORMAT}. Upgrade signoff.")
+    settings = {}
+    for key, value in found.items():
+        name = key.lower().replace("-", "_")
+        if name not in known or name in ("config", "progress"):
+            near = "".join(
+                f" Did you mean {n!r}?" for n in difflib.get_close_matches(name, known, 1)
+            )
+            raise InputError(f"{file} has {key!r}, which is not an option.{near}")
+        if name in settings:
+            raise InputError(f"{file} gives {name!r} twice.")
+        if name in _SWITCHES and not isinstance(value, bool):
+            raise InputError(f"In {file}, {key!r} must be true or false, with no quotes.")
+        if name in _PATHS:
+            value = file.parent / Path(str(value)).expanduser()
+        settings[name] = str(value) if name in _TEXTS else value
+    return settings
+
+
+def settings_text(command: str, options: Mapping[str, Any]) -> str:
+    """The file that repeats a run. What only Python can hold, such as a frame, is just named."""
+    settings: dict[str, Any] = {"format": SETTINGS_FORMAT}
+    notes = [f"# To repeat this run: signoff {command} --config THIS_FILE --out ..."]
+    for name, value in options.items():
+        if value is None or name in ("config", "progress"):
+            continue
+        if name in _PATHS and isinstance(value, str | os.PathLike):
+            settings[name] = str(Path(value).expanduser().absolute())
+        elif name in (*_PATHS, "ipc"):
+            notes.append(f"# Give {name} again: it was a {type(value).__name__}, not a file.")
+        else:
+            settings[name] = _plain(value)
+    return "\n".join([*notes, tomli_w.dumps(settings)])
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str | bool):
+        return value
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, Iterable) else str(value)
