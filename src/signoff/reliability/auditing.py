@@ -25,7 +25,7 @@ from signoff.reliability.findings import (
     ScoreName,
     Spotting,
 )
-from signoff.reliability.med3pa import Mix, Predictor, fit_forest, fit_tree, mixed, target_of
+from signoff.reliability.med3pa import Mix, Predictor, fit_deep_forest, fit_tree, mixed, target_of
 from signoff.reliability.profile_tree import Node
 from signoff.reliability.profiles import Profile
 from signoff.reliability.scale import Answering, fit_answering
@@ -164,7 +164,7 @@ def _fit(
     target = target_of(paper.ipc_target, fitting.probability, fitting.event, threshold)
     ipc: Predictor
     if estimator is None:
-        ipc = fit_forest(fitting, target, paper.trees, options.seed)
+        ipc = fit_deep_forest(fitting, target, paper.trees, options.seed)
     else:
         ipc = fit_estimator(estimator, fitting, target, options.seed)
     others: dict[ScoreName, AnyScore] = {

@@ -8,7 +8,7 @@ import numpy as np
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError
 from signoff.base.records import FEWEST_NAMED
-from signoff.reliability.trees import LEAF_STEP, MOST_LEAVES, Tree
+from signoff.reliability.trees import LEAF_STEP, Tree
 
 _COMMON = {
     "max_bin": 63,
@@ -33,7 +33,6 @@ _FOREST = {
     "objective": "regression",
     "boosting": "rf",
     "boost_from_average": False,
-    "num_leaves": MOST_LEAVES,
     "min_data_in_leaf": 10,
     "bagging_fraction": 0.632,
     "bagging_freq": 1,
@@ -93,19 +92,20 @@ def grow_forest(
     categorical: Sequence[int],
     target: FloatArray,
     count: int,
+    leaves: int,
     seed: int,
-) -> list[Tree]:
-    """A random forest for a centred `target`. Its prediction is the sum of the trees."""
-    if len(target) < 2 * FEWEST_NAMED:
-        return []
+) -> Any:
+    """LightGBM's random forest for a centred `target`, or None if there is too little to fit."""
+    if not features or len(target) < 2 * FEWEST_NAMED:
+        return None
     lightgbm = _lightgbm()
     # Of a few features, a third would often leave a node nothing to split on.
     tried = max(1 / 3, min(3 / len(features), 1))
-    settings = {**_COMMON, **_FOREST, "feature_fraction_bynode": tried, "seed": seed % 2**31}
+    own = {"feature_fraction_bynode": tried, "num_leaves": leaves, "seed": seed % 2**31}
     data = lightgbm.Dataset(
         np.column_stack(features), target, categorical_feature=list(categorical)
     )
-    return trees_of(lightgbm.train(settings, data, count), 1 / count)
+    return lightgbm.train({**_COMMON, **_FOREST, **own}, data, count)
 
 
 def trees_of(booster: Any, scale: float = 1.0) -> list[Tree]:

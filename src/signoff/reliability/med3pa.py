@@ -3,18 +3,26 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from signoff.base.arrays import BoolArray, FloatArray
 from signoff.base.records import Record, Share
-from signoff.reliability.boosting import grow_forest
-from signoff.reliability.encoder import Feature, Guards, categorical, encode, fit_features
+from signoff.reliability.boosting import grow_forest, trees_of
+from signoff.reliability.encoder import (
+    Category,
+    Feature,
+    Guards,
+    Number,
+    categorical,
+    encode,
+    fit_features,
+)
 from signoff.reliability.profile_tree import Node, best_depth, grow
 from signoff.reliability.splits import Splits
-from signoff.reliability.trees import Tree, TreeSum, check_features, renumbered
+from signoff.reliability.trees import MOST_LEAVES, Tree, TreeSum, check_features, renumbered
 from signoff.stats.recalibration import expit
 from signoff.tables.cells import Column
 from signoff.tables.cohort import Cohort
@@ -27,6 +35,7 @@ Predictor = Callable[[Mapping[str, Column], int], FloatArray]
 
 _SLOPE = 5 * math.log(3)
 _TREES_IN_A_FOLD = 15
+_DEEP_LEAVES = 256
 
 
 class PaperOptions(Record):
@@ -111,13 +120,32 @@ class PaperScore(Record):
 
 
 def fit_forest(fitting: Cohort, target: FloatArray, trees: int, seed: int) -> Forest:
+    """The IPC as a gate stores it, in trees small enough to be applied quickly."""
+    features, mean, booster = _grown(fitting, target, trees, MOST_LEAVES, seed)
+    used, grown = renumbered([] if booster is None else trees_of(booster, 1 / trees))
+    return Forest(mean=mean, features=tuple(features[at] for at in used), trees=tuple(grown))
+
+
+def fit_deep_forest(fitting: Cohort, target: FloatArray, trees: int, seed: int) -> Predictor:
+    """The IPC where it need not be stored. Larger trees spot errors a little better."""
+    features, mean, booster = _grown(fitting, target, trees, _DEEP_LEAVES, seed)
+
+    def predict(columns: Mapping[str, Column], rows: int) -> FloatArray:
+        if booster is None or not rows:
+            return np.full(rows, mean)
+        matrix = np.column_stack(encode(features, columns)[0])
+        return np.asarray(mean + booster.predict(matrix, num_threads=1)).clip(0, 1).round(12)
+
+    return predict
+
+
+def _grown(
+    fitting: Cohort, target: FloatArray, trees: int, leaves: int, seed: int
+) -> tuple[list[Number | Category], float, Any]:
     features, mean = fit_features(fitting), float(target.mean().round(9)) if len(target) else 0.0
     arrays, _ = encode(features, fitting.columns)
-    grown = (
-        grow_forest(arrays, categorical(features), target - mean, trees, seed) if features else []
-    )
-    used, grown = renumbered(grown)
-    return Forest(mean=mean, features=tuple(features[at] for at in used), trees=tuple(grown))
+    booster = grow_forest(arrays, categorical(features), target - mean, trees, leaves, seed)
+    return features, mean, booster
 
 
 def fit_tree(
@@ -129,7 +157,7 @@ def fit_tree(
     seed: int,
 ) -> Node:
     def ipc_from(rows: BoolArray) -> FloatArray:
-        forest = fit_forest(fitting.take(rows), target[rows], _TREES_IN_A_FOLD, seed)
+        forest = fit_deep_forest(fitting.take(rows), target[rows], _TREES_IN_A_FOLD, seed)
         return forest(fitting.columns, len(fitting))
 
     if depth is None and len(splits):
