@@ -23,7 +23,7 @@ DRIVER = Path(__file__).with_name("seismometer_driver.py").resolve()
 
 # Reading, joining and rolling up, with all the checks that come before any fitting.
 OURS = """
-import sys, time
+import sys, time, pyarrow.compute, pyarrow.parquet
 from signoff.tables.given import roles_from
 from signoff.tables.loading import load_cohort
 start = time.perf_counter()

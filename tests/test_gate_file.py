@@ -42,6 +42,14 @@ def test_a_gate_of_format_1_opens_and_decides_as_it_did():
     assert gate.checksum == json.loads((FIXTURES / "gate-1.json").read_text())["checksum"]
 
 
+def test_a_gate_of_format_1_for_stays_opens_and_decides_as_it_did():
+    now = signoff.load_gate(FIXTURES / "gate-1-stays.json").decide(
+        FIXTURES / "gate-1-stays-scores.csv"
+    )
+    then = pl.read_csv(FIXTURES / "gate-1-stays-decisions.csv")
+    assert_frame_equal(now, then, check_dtypes=False, abs_tol=1e-11, rel_tol=0)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_line_endings_and_an_editors_encoding_do_no_harm(learned, file, encoding):
     file.write_text(learned.gate.to_json(), encoding, newline="\r\n")

@@ -16,8 +16,9 @@ from signoff.tables.keys import Keys
 from signoff.tables.names import find_columns, name_key
 from signoff.tables.outcomes import has_label
 from signoff.tables.roles import Roles, borrowed, spelled_links
+from signoff.tables.scanning import scan
 from signoff.tables.source import Batches, Progress, Source
-from signoff.tables.stays import roll_up, scan
+from signoff.tables.stays import roll_up
 from signoff.tables.times import DAY, OFFSETS, ZONED, Times, duration, read_times
 
 NOT_YET = "the stay's moment has not come yet"
@@ -55,7 +56,7 @@ def arrivals(
             rows = has_label(labels, roles.positive) | ~other_label
         event = event_times(told, place, roles.intake, told_of[stays.event_time], rows)
     rolled = roll_up(source, scores, stays, event, progress)
-    outside = rolled.outside | {NOT_YET: _not_yet(rolled.moment, scores.times.clock, stays, as_of)}
+    outside = rolled.outside | {NOT_YET: _not_yet(rolled.moment, scores.clock, stays, as_of)}
     return _with_columns(rolled.source, told, place, lent), outside
 
 

@@ -160,9 +160,12 @@ def distinct(cells: pl.Series) -> tuple[IntArray, pl.Series]:
     """Each cell's place among the distinct ones, and those. A null is one of them."""
     if not len(cells):
         return np.zeros(0, np.int32), cells
+    if isinstance(cells.dtype, pl.Categorical):
+        which, codes = distinct(cells.to_physical())
+        return which, codes.cat.to(cells.dtype).cast(pl.String)
     chunks = [(c if c.dtype.is_numeric() else as_text(c)).to_arrow() for c in cells.get_chunks()]
     coded = pa.chunked_array(chunks).dictionary_encode("encode").chunks
-    which = np.concatenate([chunk.indices.to_numpy() for chunk in coded])
+    which = np.concatenate([pl.Series(chunk.indices).to_numpy() for chunk in coded])
     return which, pl.Series(coded[-1].dictionary)
 
 

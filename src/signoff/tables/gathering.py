@@ -26,8 +26,9 @@ from signoff.tables.outcomes import (
 )
 from signoff.tables.reading import marked_batches
 from signoff.tables.roles import Roles, borrowed
+from signoff.tables.scanning import Scores, scan, times_in
 from signoff.tables.source import Progress, Source, no_progress
-from signoff.tables.stays import Leads, Scores, check_order_is_known, roll_up, scan, times_in
+from signoff.tables.stays import Leads, check_order_is_known, roll_up
 from signoff.tables.times import Times, duration
 
 
@@ -53,7 +54,7 @@ def gather(
     if stays is not None:
         facts = roles.of_outcome if lookup is None else keys_needed(roles.on, stays.encounter)
         scores = scan(source, roles.output, roles.intake, facts, progress)
-        _check_rows(len(scores.risk))
+        _check_rows(len(scores))
         told, place = stay_lookup(scores, lookup, roles.on, stays.encounter)
         outcomes, event = _outcomes_at(told, place, roles, usual)
         rolled = roll_up(source, scores, stays, event, progress)
@@ -61,7 +62,7 @@ def gather(
         outcomes = _in_window(outcomes, event, rolled.moment, stays.window)
         columns, _ = _read_columns(rolled.source, roles, (), no_progress)
         found = Gathered(
-            columns, outcomes, outside=rolled.outside, scores=len(scores.risk), leads=rolled.leads
+            columns, outcomes, outside=rolled.outside, scores=len(scores), leads=rolled.leads
         )
     else:
         raw = roles.of_outcome if lookup is None else [link.ours for link in roles.on]

@@ -8,27 +8,13 @@ import polars as pl
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError, counted
-from signoff.tables.cells import parse_column
-from signoff.tables.intake import Intake, Stays, without
-from signoff.tables.keys import Keys, agreed
-from signoff.tables.names import find_columns, name_key
-from signoff.tables.reading import parsed_batches
+from signoff.tables.intake import Per, Stays
+from signoff.tables.keys import agreed
+from signoff.tables.scanning import Block, Scores
 from signoff.tables.source import Progress, Source
-from signoff.tables.times import DAY, HOUR, OFFSETS, Times, duration, read_times
+from signoff.tables.times import DAY, HOUR, OFFSETS, Times, duration, one_clock
 
 NO_SCORE = "no score"
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Every row of an export, in a few numbers."""
-
-    stays: Keys
-    times: Times
-    risk: FloatArray  # the score, turned so that higher is worse
-    excluded: dict[str, BoolArray]
-    facts: pl.DataFrame  # the distinct rows of the columns that describe a whole stay
-    fact_stay: IntArray
 
 
 @dataclass(frozen=True)
@@ -56,101 +42,52 @@ class Rolled:
     leads: Leads
 
 
-def scan(
-    source: Source, column: str, intake: Intake, facts: Sequence[str], progress: Progress
-) -> Scores:
-    """Read each row's stay, time and score, and the `facts` that its stay's rows share."""
-    stays = intake.stays
-    assert stays is not None
-    encounter, time = find_columns([stays.encounter, stays.time], source.names)
-    present = {name_key(name) for name in source.names}
-    parsed = [column, *(each.column for each in intake.exclude if name_key(each.column) in present)]
-    cells: dict[str, list[pl.Series]] = {name: [] for name in (encounter, time, *facts)}
-    scores, excluded = [], []
-    for frame, columns, done in parsed_batches(source, parsed, intake.blanked):
-        progress("Reading scores", done)
-        for name, parts in cells.items():
-            parts.append(frame[name])
-        scores.append(columns[column].numbers)
-        excluded.append(intake.excluded(columns))
-    risk = np.concatenate(scores)
-    risk *= -1 if intake.lower_is_worse else 1
-    del scores
-    whole = {name: pl.concat(cells.pop(name), rechunk=False) for name in list(cells)}
-    keys = Keys.of(whole[encounter].to_frame())
-    told = pl.DataFrame({" stay": keys.codes, **{name: whole[name] for name in facts}})
-    told = told.unique(maintain_order=True) if facts else told.clear()
-    times = whole.pop(time)
-    whole.clear()
-    return Scores(
-        keys,
-        # -1 may well be a real offset, so only a sentinel that names this column counts here.
-        times_in(time, times, stays, intake.sentinels(time, general=False)),
-        risk,
-        {reason: np.concatenate([each[reason] for each in excluded]) for reason in excluded[0]},
-        told.drop(" stay"),
-        told[" stay"].to_numpy(),
-    )
-
-
-def times_in(name: str, cells: pl.Series, stays: Stays, sentinels: Sequence[str]) -> Times:
-    """A column's times. A sentinel may be a word, a number, or a date such as 1900-01-01."""
-    given = pl.Series(sentinels, dtype=pl.String)
-    if len(given) and not cells.dtype.is_temporal():
-        cells = cells.set(pl.Series(without(parse_column(cells), list(sentinels)).empty), None)
-    times = read_times(name, cells, stays.date_order, stays.time_unit)
-    days = given.str.to_date("%Y-%m-%d", strict=False).drop_nulls().dt.epoch("d").to_numpy()
-    if not len(days) or times.clock == OFFSETS:
-        return times
-    return Times(np.where(np.isin(times.values // DAY, days), np.nan, times.values), times.clock)
-
-
 def roll_up(
     source: Source, scores: Scores, stays: Stays, event: Times, progress: Progress
 ) -> Rolled:
     """Choose each stay's row. `event` is the time of its event, if it had one."""
-    if event.clock and scores.times.clock and event.clock != scores.times.clock:
-        raise InputError(
-            f"Column {stays.time!r} holds {scores.times.clock}, and {stays.event_time!r} holds "
-            f"{event.clock}. Write both on one clock, in one time zone."
-        )
-    stay, time, risk = scores.stays.codes, scores.times.values, scores.risk
-    count = len(scores.stays)
-
-    def having(rows: BoolArray | IntArray) -> BoolArray:
-        found = np.zeros(count, bool)
-        found[stay[rows]] = True
-        return found
-
-    scored = ~np.isnan(risk)
-    first = np.full(count, np.nan)
-    np.fmin.at(first, stay, time if scored.all() else np.where(scored, time, np.nan))
+    one_clock([(stays.time, scores.clock), (stays.event_time, event.clock)])
+    count, onset = len(scores.stays), event.values
+    first, untimed = np.full(count, np.nan), np.zeros(count, bool)
+    for block in scores.blocks:
+        scored = ~np.isnan(block.risk)
+        np.fmin.at(first, block.stay, np.where(scored, block.time, np.nan))
+        untimed[block.stay[scored & np.isnan(block.time)]] = True
     moment = first + (np.nan if stays.at is None else duration(stays.at))
-    in_time = time <= np.fmin(np.fmin(moment, event.values - 1), np.inf)[stay]
+    until = np.fmin(np.fmin(moment, onset - 1), np.inf)
+    since = None
     if stays.at is None and stays.window is not None:
-        in_time &= time >= np.fmax(event.values - duration(stays.window), -np.inf)[stay]
-    counts = in_time & scored
+        since = np.fmax(onset - duration(stays.window), -np.inf)
 
     outside = {"no stay identifier": scores.stays.texts.is_null().to_numpy()}
-    outside |= {reason: having(rows & in_time) for reason, rows in scores.excluded.items()}
-    outside["a score has no time"] = having(scored & np.isnan(time))
-    outside[NO_SCORE] = np.isnan(first)
+    outside |= {reason: np.zeros(count, bool) for reason in scores.blocks[0].excluded}
+    counting, leads, has_event = [], [], ~np.isnan(onset)
+    for block in scores.blocks:
+        in_time = block.time <= until.take(block.stay)
+        for reason, marked in block.excluded.items():
+            outside[reason][block.stay[marked & in_time]] = True
+        if since is not None:
+            in_time &= block.time >= since.take(block.stay)
+        counting.append(in_time & ~np.isnan(block.risk))
+        before = np.flatnonzero(counting[-1] & has_event.take(block.stay))
+        stay = block.stay[before]
+        leads.append((stay, (onset[stay] - block.time[before]) / HOUR, block.risk[before]))
+
+    rows = _chosen(scores, counting, stays.per)
+    codes, shown = scores.stays.codes, np.zeros(count, bool)
+    shown[codes[rows]] = True
+    outside |= {"a score has no time": untimed, NO_SCORE: np.isnan(first)}
     if stays.at is None:
         span = "" if stays.window is None else f" in the {stays.window}"
-        outside[f"{NO_SCORE}{span} before the event"] = ~having(counts)
+        outside[f"{NO_SCORE}{span} before the event"] = ~shown
     else:
-        outside[f"the event came by the moment, {stays.at} after the first score"] = (
-            event.values <= moment
-        )
-
-    before = np.flatnonzero(counts & ~np.isnan(event.values)[stay])
-    leads = Leads(stay[before], (event.values[stay[before]] - time[before]) / HOUR, risk[before])
-    rows = _chosen(np.flatnonzero(counts), scores, stays)
-    if not (known := having(rows)).all():  # a stay with no score to show still gets a row
-        spare = np.flatnonzero(~known[stay])
-        rows = np.union1d(rows, spare[np.unique(stay[spare], return_index=True)[1]])
-    frame = agreed(_rows_of(source, rows, len(stay), progress), stay[rows])
-    return Rolled(Source.of(frame, all_text=source.all_text), outside, moment, leads)
+        outside[f"the event came by the moment, {stays.at} after the first score"] = onset <= moment
+    if not shown.all():  # a stay with no score to show still gets a row
+        spare = np.flatnonzero(~shown[codes])
+        rows = np.sort(np.append(rows, spare[np.unique(codes[spare], return_index=True)[1]]))
+    frame = agreed(_rows_of(source, rows, len(scores), progress), codes[rows])
+    all_leads = Leads(*map(np.concatenate, zip(*leads, strict=True)))
+    return Rolled(Source.of(frame, all_text=source.all_text), outside, moment, all_leads)
 
 
 def check_order_is_known(rolled: Rolled, stays: Stays, event: Times) -> None:
@@ -165,19 +102,23 @@ def check_order_is_known(rolled: Rolled, stays: Stays, event: Times) -> None:
         )
 
 
-def _chosen(rows: IntArray, scores: Scores, stays: Stays) -> IntArray:
+def _chosen(scores: Scores, counting: Sequence[BoolArray], per: Per) -> IntArray:
     """Of two scores at one time the worse counts, and of two equal scores the earlier."""
-    worst, earliest = (scores.risk, 1), (scores.times.values, -1)
-    order = {
-        "max": (worst, earliest),
-        "first": (earliest, worst),
-        "last": ((scores.times.values, 1), worst),
-    }
-    for values, sign in order[stays.per]:
-        stay, own = scores.stays.codes[rows], values[rows]
-        own *= sign
-        rows = rows[own == _greatest(own, stay, len(scores.stays))[stay]]
-    return rows
+
+    def merit(block: Block, counts: BoolArray) -> FloatArray:
+        values = block.risk if per == "max" else block.time if per == "last" else -block.time
+        return np.where(counts, values, np.nan)
+
+    best = np.full(len(scores.stays), -np.inf)
+    for block, counts in zip(scores.blocks, counting, strict=True):
+        np.fmax.at(best, block.stay, merit(block, counts))
+    tied = []
+    for block, counts in zip(scores.blocks, counting, strict=True):
+        at = np.flatnonzero(merit(block, counts) == best.take(block.stay))
+        tied.append((block.start + at, -block.time[at] if per == "max" else block.risk[at]))
+    rows, second = map(np.concatenate, zip(*tied, strict=True))
+    stay = scores.stays.codes[rows]
+    return np.asarray(rows[second == _greatest(second, stay, len(best))[stay]])
 
 
 def _greatest(values: FloatArray, stay: IntArray, count: int) -> FloatArray:

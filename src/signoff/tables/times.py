@@ -2,11 +2,14 @@
 
 import datetime
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from signoff.base.arrays import FloatArray
 from signoff.base.errors import InputError
@@ -41,7 +44,7 @@ _CLOCK = (
     r"(?:[:.]?(?P<s>[0-5]\d(?:[.,]\d+)?))?)? ?(?:(?P<half>[ap])\.?m\.?)?)? ?"
     r"(?P<zone>[a-z]{1,5})?(?:(?P<sign>[+-])(?P<zh>\d{1,2}):?(?P<zm>\d{2})?)?$"
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+([Z+-])?")
 
 
 @dataclass(frozen=True)
@@ -68,24 +71,41 @@ def read_times(
     name: str, cells: pl.Series, order: DateOrder | None, unit: TimeUnit | None
 ) -> Times:
     """A column of times on one clock. Numbers are offsets, in `unit` or the one in the name."""
+    return plain_times(name, cells, unit) or _spelled_times(name, cells, order, _step(name, unit))
+
+
+def plain_times(name: str, cells: pl.Series, unit: TimeUnit | None) -> Times | None:
+    """As `read_times` for cells that mean the same whatever the rest of the column; else None."""
     if cells.null_count() == len(cells):
         return Times(np.full(len(cells), np.nan), None)
-    if cells.dtype == pl.String and (
-        iso := _ISO.fullmatch(cells[int(cells.is_null().arg_min() or 0)])
-    ):
-        form = f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}"
-        typed = cells.str.to_datetime(form, time_unit="ms", strict=False, cache=False)
-        cells = typed if typed.null_count() == cells.null_count() else cells
+    if cells.dtype == pl.String and (iso := _ISO.match(cells[cells.is_null().arg_min() or 0])):
+        with suppress(pa.ArrowInvalid):
+            cells = pl.Series(cells.to_arrow().cast(pa.timestamp("us", iso[1] and "UTC")))
     if cells.dtype == pl.Duration:
         return Times(_floats(cells.dt.total_milliseconds()), OFFSETS)
     if cells.dtype in (pl.Datetime, pl.Date):
         zoned = getattr(cells.dtype, "time_zone", None)
         return Times(_floats(cells.dt.epoch("ms")), ZONED if zoned else LOCAL)
-
-    named = (_UNITS[word] for word in words_in(name) if len(word) > 1 and word in _UNITS)
-    step = _UNITS[unit] if unit else next(named, None)
-    if step and cells.dtype.is_numeric():
+    if cells.dtype.is_numeric() and (step := _step(name, unit)):
         return Times(_offsets(_floats(cells), step), OFFSETS)
+    return None
+
+
+def one_clock(clocks: Iterable[tuple[str, str | None]]) -> str | None:
+    """The clock that these columns, or parts of one, share."""
+    found = {clock: name for name, clock in clocks if clock is not None}
+    if len(found) > 1:
+        each = " and ".join(f"{clock} in {name!r}" for clock, name in found.items())
+        raise InputError(f"There are {each}. Write all on one clock, in one time zone.")
+    return next(iter(found), None)
+
+
+def _step(name: str, unit: TimeUnit | None) -> int | None:
+    named = (_UNITS[word] for word in words_in(name) if len(word) > 1 and word in _UNITS)
+    return _UNITS[unit] if unit else next(named, None)
+
+
+def _spelled_times(name: str, cells: pl.Series, order: DateOrder | None, step: int | None) -> Times:
     which, spellings = distinct(cells)
     texts = tidy(as_text(spellings)).fill_null("").str.to_lowercase()
     filled = ~texts.is_in(list(MISSING)).to_numpy()
