@@ -143,6 +143,14 @@ def test_no_score_or_a_strange_one_goes_to_review(gate):
     assert gate.decide(pl.DataFrame({"points": [2]}), missing=2)["reason"].item() == "no score"
 
 
+def test_the_gate_is_stated_in_the_scores_own_units(certify, points):
+    result = certify(points["points", "died"], **POINTS, max_error=0.15)
+    no, _ = result.results.automatic_from
+    decided = result.gate.decide(pl.DataFrame({"points": [no - 0.1, no + 0.1]}))
+    assert decided["decision"].to_list() == ["accept", "review"]
+    assert f'"no" at about {no:g} or less' in str(result)
+
+
 def test_scores_on_another_scale_are_refused(gate, points):
     with pytest.raises(signoff.InputError, match="same units"):
         gate.decide(points.with_columns(pl.col("points") / 100))

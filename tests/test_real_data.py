@@ -1,5 +1,8 @@
 """The main job on the six open tables."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -43,6 +46,29 @@ def test_repeated_patients_are_found_and_nothing_else_is_blamed(name):
         signoff.InputError, match=rf"rows, '{patient}' has [\d,]+ distinct values\. "
     ):
         signoff.certify(path_of(name), max_error=0.1, **options)
+
+
+def documented(name):
+    """The commands of docs/exports.md that start with this one of the eICU demo's files."""
+    text = (Path(__file__).parents[1] / "docs/exports.md").read_text().replace("\\\n", " ")
+    lines = [line for line in text.splitlines() if line.startswith("signoff") and name in line]
+    folder = Path(os.environ["SIGNOFF_DATA"]).absolute() / "eicu-demo"
+    return [[word.replace("eicu/", f"{folder}/") for word in line.split()[1:]] for line in lines]
+
+
+@pytest.mark.parametrize("name", ["apachePatientResult", "vitalAperiodic"])
+def test_the_documented_commands_go_from_raw_files_to_a_report(command, tmp_path, name):
+    for words in documented(name):
+        run = command(*words)
+        assert run.returncode == 0, run.stderr
+    assert list(tmp_path.glob("*/gate.json"))
+    if name == "vitalAperiodic":
+        assert "sensitivity 84.4%" in (tmp_path / "pressure-audit/report.html").read_text()
+
+
+def test_the_dead_who_cannot_be_readmitted_are_pointed_out():
+    result = signoff.certify(path_of("readmission"), max_error=0.1, **options_for("readmission"))
+    assert "--exclude discharge_disposition_id=11." in str(result)
 
 
 def test_default_options_are_never_empty_and_near_the_reference():

@@ -9,6 +9,7 @@ from sklearn.isotonic import IsotonicRegression
 
 from signoff.reliability.boosting import trees_of
 from signoff.reliability.encoder import widened
+from signoff.reliability.med3pa import fit_deep_forest, fit_forest
 from signoff.reliability.scores import fit_calibrated
 from signoff.reliability.trees import TreeSum
 from signoff.stats.metrics import calibration_bins
@@ -40,6 +41,14 @@ def test_no_calibration_bin_has_under_30_patients(seed, patients, digits):
     patient = np.repeat(np.arange(patients), rng.geometric(0.5, patients))
     bins = calibration_bins(rng.beta(0.3, 3, len(patient)).round(digits), patient, 1000)
     assert min(len(set(patient[bins == each])) for each in range(bins.max() + 1)) >= 30
+
+
+@pytest.mark.parametrize("trees", [1, 7])
+def test_a_stored_forest_is_the_one_that_lightgbm_applies(cohort, trees):
+    rows = load_cohort(cohort.head(600), Roles(outcome="died", probability="risk"), seed=0).cohort
+    stored, deep = (fit(rows, rows.probability, trees, 0) for fit in (fit_forest, fit_deep_forest))
+    assert stored(rows.columns, 600) == pytest.approx(deep(rows.columns, 600), abs=1e-6)
+    assert np.corrcoef(stored(rows.columns, 600), rows.probability)[0, 1] > 0.6
 
 
 def test_calibration_passes_through_the_isotonic_steps(cohort):

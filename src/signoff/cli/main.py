@@ -1,5 +1,6 @@
 """The `signoff` command."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -57,6 +58,7 @@ def main() -> None:
     """Run a command. Bad input gives one message and no traceback."""
     # Unwind as for Ctrl-C, so that a half-written file is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(200_000)  # imports make many objects and little garbage
     sys.meta_path.insert(0, unneeded := _Unneeded())
     try:
         app(prog_name="signoff")
@@ -65,3 +67,4 @@ def main() -> None:
         sys.exit(BAD_INPUT)
     finally:
         sys.meta_path.remove(unneeded)
+        gc.freeze()  # or leaving would take a last, slow look at them all

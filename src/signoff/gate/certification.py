@@ -116,6 +116,7 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
         advice=advice,
         confidence=rule.score.kind,
         threshold=rule.answering.threshold,
+        automatic_from=_automatic_from(rule),
         columns_needed=gate.columns,
         columns_guarded=rule.score.columns
         if isinstance(rule.score, LearnedScore | PaperScore)
@@ -144,3 +145,10 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
         table=loaded.inventory,
         provenance=gate.provenance,
     )
+
+
+def _automatic_from(rule: Rule) -> tuple[float | None, float | None]:
+    if rule.scale is None or rule.score.kind != "model" or rule.within or not rule.cutoffs:
+        return None, None
+    no, yes = rule.scale.automatic_from(rule.cutoffs[0].confidence)
+    return None if rule.answers == "yes" else no, None if rule.answers == "no" else yes

@@ -34,6 +34,8 @@ class Results(Record):
     advice: Advice | None
     confidence: str  # the score's name, or 'column'
     threshold: float
+    # Where the score alone decides: about the scores from which "no" and "yes" are automatic.
+    automatic_from: tuple[float | None, float | None]
     columns_needed: tuple[str, ...]
     columns_guarded: tuple[str, ...]
     features: tuple[str, ...]

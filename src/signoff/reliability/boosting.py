@@ -1,6 +1,7 @@
 """Fitting boosted trees and forests with LightGBM, and copying them out as plain arrays."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -94,18 +95,33 @@ def grow_forest(
     count: int,
     leaves: int,
     seed: int,
-) -> Any:
-    """LightGBM's random forest for a centred `target`, or None if there is too little to fit."""
+) -> list[Any]:
+    """LightGBM's random forest for a centred `target`; nothing if there is too little to fit.
+
+    It comes in two halves, each from a thread of its own, so it is the same on any machine.
+    """
     if not features or len(target) < 2 * FEWEST_NAMED:
-        return None
-    lightgbm = _lightgbm()
+        return []
+    lightgbm, matrix = _lightgbm(), np.column_stack(features)
     # Of a few features, a third would often leave a node nothing to split on.
     tried = max(1 / 3, min(3 / len(features), 1))
-    own = {"feature_fraction_bynode": tried, "num_leaves": leaves, "seed": seed % 2**31}
-    data = lightgbm.Dataset(
-        np.column_stack(features), target, categorical_feature=list(categorical)
-    )
-    return lightgbm.train({**_COMMON, **_FOREST, **own}, data, count)
+    settings = {**_COMMON, **_FOREST, "feature_fraction_bynode": tried, "num_leaves": leaves}
+
+    def grow(half: int) -> Any:
+        data = lightgbm.Dataset(matrix, target, categorical_feature=list(categorical))
+        own = settings | {"seed": (2 * seed + half) % 2**31}
+        return lightgbm.train(own, data, (count + 1 - half) // 2, keep_training_booster=True)
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(grow, range(min(count, 2))))
+
+
+def forest_sum(halves: Sequence[Any], features: Sequence[FloatArray]) -> FloatArray:
+    """The sum of all trees of a forest."""
+    matrix = np.column_stack(features)
+    with ThreadPoolExecutor(2) as pool:
+        sums = pool.map(lambda half: half.predict(matrix, raw_score=True, num_threads=1), halves)
+        return np.asarray(np.sum(list(sums), axis=0))
 
 
 def trees_of(booster: Any, scale: float = 1.0) -> list[Tree]:

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from signoff.base.arrays import BoolArray, FloatArray
 from signoff.base.records import Record, Share
-from signoff.reliability.boosting import grow_forest, trees_of
+from signoff.reliability.boosting import forest_sum, grow_forest, trees_of
 from signoff.reliability.encoder import (
     Category,
     Feature,
@@ -121,31 +121,31 @@ class PaperScore(Record):
 
 def fit_forest(fitting: Cohort, target: FloatArray, trees: int, seed: int) -> Forest:
     """The IPC as a gate stores it, in trees small enough to be applied quickly."""
-    features, mean, booster = _grown(fitting, target, trees, MOST_LEAVES, seed)
-    used, grown = renumbered([] if booster is None else trees_of(booster, 1 / trees))
+    features, mean, halves = _grown(fitting, target, trees, MOST_LEAVES, seed)
+    used, grown = renumbered([tree for half in halves for tree in trees_of(half, 1 / trees)])
     return Forest(mean=mean, features=tuple(features[at] for at in used), trees=tuple(grown))
 
 
 def fit_deep_forest(fitting: Cohort, target: FloatArray, trees: int, seed: int) -> Predictor:
     """The IPC where it need not be stored. Larger trees spot errors a little better."""
-    features, mean, booster = _grown(fitting, target, trees, _DEEP_LEAVES, seed)
+    features, mean, halves = _grown(fitting, target, trees, _DEEP_LEAVES, seed)
 
     def predict(columns: Mapping[str, Column], rows: int) -> FloatArray:
-        if booster is None or not rows:
+        if not halves or not rows:
             return np.full(rows, mean)
-        matrix = np.column_stack(encode(features, columns)[0])
-        return np.asarray(mean + booster.predict(matrix, num_threads=1)).clip(0, 1).round(12)
+        total = forest_sum(halves, encode(features, columns)[0])
+        return (mean + total / trees).clip(0, 1).round(12)
 
     return predict
 
 
 def _grown(
     fitting: Cohort, target: FloatArray, trees: int, leaves: int, seed: int
-) -> tuple[list[Number | Category], float, Any]:
+) -> tuple[list[Number | Category], float, list[Any]]:
     features, mean = fit_features(fitting), float(target.mean().round(9)) if len(target) else 0.0
     arrays, _ = encode(features, fitting.columns)
-    booster = grow_forest(arrays, categorical(features), target - mean, trees, leaves, seed)
-    return features, mean, booster
+    halves = grow_forest(arrays, categorical(features), target - mean, trees, leaves, seed)
+    return features, mean, halves
 
 
 def fit_tree(

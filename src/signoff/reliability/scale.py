@@ -48,6 +48,15 @@ class Scale(Record):
         below = np.minimum(chance, np.nextafter(self.cut, 0))
         return np.where(risk >= sign * self.threshold, np.maximum(chance, self.cut), below)
 
+    def automatic_from(self, cutoff: float) -> tuple[float | None, float | None]:
+        """Where "no", and "yes", reach a `model` confidence of `cutoff`; None if out of range."""
+        scores = np.linspace(self.low, self.high, 100_001)[:: -1 if self.lower_is_worse else 1]
+        chance = self(Column(scores))
+        no = scores[(chance < self.cut) & (1 - chance >= cutoff)][-1:]
+        yes = scores[(chance >= self.cut) & (chance >= cutoff)][:1]
+        ends = [float(f"{end[0]:.3g}") if len(end) else None for end in (no, yes)]
+        return ends[0], ends[1]
+
     def strange(self, column: Column) -> BoolArray:
         """The scores that are far outside the range seen, as an unnamed sentinel is."""
         return (column.numbers < self.low) | (column.numbers > self.high)

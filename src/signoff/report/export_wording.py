@@ -21,6 +21,17 @@ def answer(roles: Roles, threshold: float) -> str:
     return f'The model answers "yes" when {roles.output} is {threshold:.12g} or {side}.{fitted}'
 
 
+def automatic(roles: Roles, no: float | None, yes: float | None) -> list[str]:
+    """A gate in the score's own units."""
+    sides = ("more", "less") if roles.intake.lower_is_worse else ("less", "more")
+    parts = [
+        f'"{name}" at about {score:g} or {side}'
+        for name, score, side in zip(("no", "yes"), (no, yes), sides, strict=True)
+        if score is not None
+    ]
+    return [f"In the units of {roles.output}, automatic is {', and '.join(parts)}."] * bool(parts)
+
+
 def population(roles: Roles) -> list[str]:
     """What one row is, when it is decided, and whom that is not for."""
     lines = []

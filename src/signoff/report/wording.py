@@ -47,6 +47,7 @@ def scope(results: Results, rare_groups: Sequence[str] = ()) -> list[str]:
     certificate, options = results.certificate, results.provenance.options
     within = results.provenance.roles.within
     notes = export_wording.population(results.provenance.roles)
+    notes += export_wording.automatic(results.provenance.roles, *results.automatic_from)
     if certificate.max_missed == 1 and options.answers != "yes":
         notes.append("Missed events have no budget here: the gate may clear many of them.")
     if options.answers != "both":
@@ -186,6 +187,8 @@ SCORES = {
 def score(results: Results) -> str:
     """What the confidence is."""
     own = f"the table's column {results.provenance.roles.own_confidence!r}"
+    if results.confidence == "model" and results.provenance.roles.score:
+        return "the fitted probability of the answer that the model gave"
     return SCORES.get(results.confidence, own)
 
 
