@@ -79,11 +79,29 @@ def test_keys_that_cannot_be_trusted(certify, scores, outcomes):
     digits = pl.col("patient_id").str.slice(3)
     numbers = outcomes.with_columns(digits.cast(int))
     refused(scores.with_columns(digits), numbers, "leading zeros.*'00001'.*'1'")
-    refused(scores, numbers, "No value of 'patient_id'")
+    refused(scores, numbers, "a prefix")
+    refused(
+        scores,
+        outcomes.with_columns(patient_id="x" + pl.col("patient_id")),
+        "No value of 'patient_id'",
+    )
+    keyless = pl.concat(
+        [outcomes.filter(died=1), outcomes.clear(2).with_columns(died=pl.lit(1, int))]
+    )
+    refused(scores, keyless, "blank for 2 events", events_only=True)
     refused(scores, outcomes, "with --on", on=None)
     refused(scores, outcomes.rename({"died": "death"}), "outcomes file has no column 'died'")
     twice = pl.concat([scores, scores.head(1)]).rename({"patient_id": "k"})
     refused(twice, outcomes, "Patients seem to repeat", on="k=patient_id")
+
+
+def test_any_row_of_a_key_excludes_it(certify, scores, outcomes):
+    theirs = outcomes.with_columns(care=pl.lit("full"))
+    theirs = pl.concat([theirs, theirs.head(200).with_columns(care=pl.lit("comfort"))])
+    result = certify(scores, outcomes=theirs, exclude="care=comfort", **ON)
+    assert result.results.table.rows_left_out == {"excluded: care = comfort": 200}
+    decided = result.gate.decide(scores, outcomes=theirs)
+    assert decided.filter(reason="excluded: care = comfort").height == 200
 
 
 def test_repeats_are_seen_in_the_outcomes_file(certify, scores, outcomes):

@@ -99,6 +99,7 @@ def test_the_fitted_probability_is_near_the_true_one(shape):
         (POINTS | {"exclude": "ward"}, "COLUMN=VALUE"),
         (POINTS | {"exclude": "ward=cardaic"}, "Did you mean 'cardiac'"),
         (POINTS | {"exclude": "died=1"}, "cannot be in --exclude"),
+        (POINTS | {"exclude": "patient_id=SIM00001"}, "identifier"),
         (POINTS | {"exclude": "source=simulated"}, "none can be used"),
     ],
 )
@@ -154,6 +155,19 @@ def test_the_gate_is_stated_in_the_scores_own_units(certify, points):
 def test_scores_on_another_scale_are_refused(gate, points):
     with pytest.raises(signoff.InputError, match="same units"):
         gate.decide(points.with_columns(pl.col("points") / 100))
+    with pytest.raises(signoff.InputError, match="same units"):
+        signoff.validate(gate, points.with_columns(pl.col("points") / 100))
+
+
+def test_a_32_bit_number_at_the_threshold_is_a_yes(certify, cohort):
+    gate = certify(cohort["risk", "died"], threshold=0.58).gate
+    assert gate.decide(pl.DataFrame({"risk": [0.58]}, {"risk": pl.Float32}))["prediction"].item()
+
+
+def test_an_exclusion_that_drops_events_is_refused(certify, cohort):
+    table = cohort.with_columns(moved=(pl.col("died") == 1) & (pl.col("age") > 70))
+    with pytest.raises(signoff.InputError, match="Nearly all rows"):
+        certify(table, exclude="moved=true")
 
 
 def test_excluded_patients_are_outside_the_certificate_and_go_to_review(certify, cohort):

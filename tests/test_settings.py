@@ -51,6 +51,19 @@ def test_one_file_serves_every_command_and_each_run_can_be_repeated(command, sit
     assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
 
 
+def test_what_would_mean_something_else_is_not_carried_over(site):
+    settings = SETTINGS.replace('at = "2h"', "")
+    (site / "ours.toml").write_text(settings)
+    signoff.audit(config=site / "ours.toml", rate=0.5, window="1h").save(site)
+    result = signoff.certify(config=site / "settings.toml", at="2h", max_error=0.2)
+    assert (result.gate.provenance.options.rate, result.gate.rule.intake.stays.window) == (
+        None,
+        None,
+    )
+    with pytest.raises(signoff.InputError, match="--outcomes"):
+        signoff.validate(result.gate, site / "scores.csv", config=site / "settings.toml")
+
+
 def test_python_reads_and_writes_them_too(certify, cohort, site, tmp_path):
     assert signoff.certify(config=site / "ours.toml").results.title == 'Sepsis "v2" \\ simulated'
     result = certify(cohort, exclude={"ward": ["cardiac"]}, ignore={"sex"}, seed=np.int64(3))

@@ -50,7 +50,7 @@ def by_hand(rows, onset, per, at, window):
 @given(
     st.lists(
         st.tuples(st.integers(0, 3), st.integers(-3, 9), st.none() | st.integers(0, 4)), min_size=1
-    ),
+    ).filter(lambda rows: any(row[2] is not None for row in rows)),
     st.lists(st.none() | st.integers(-3, 12), min_size=4, max_size=4),
     st.sampled_from(["first", "last", "max"]),
     st.none() | st.integers(0, 5),
@@ -66,7 +66,7 @@ def test_the_roll_up_is_what_a_loop_over_stays_gives(rows, onsets, per, at, wind
     roles = roles_from(export | {"events_only": True}, score="s")
     table = table.with_columns(pl.col("t", "onset") * 0.1, pl.col("s") * sign)
     found = gather(Source.of(table), None, roles, (None, None), no_progress)
-    outside = np.any(list(found.outside.values()), axis=0)
+    outside = np.any(list(found.rolled.outside.values()), axis=0)
     for place, stay in enumerate(table["stay"].unique(maintain_order=True)):
         own = [row[1:] for row in rows if row[0] == stay]
         ours = (sign * found.columns["s"].numbers[place], found.outcomes.status[place] == 2)
@@ -130,7 +130,7 @@ def test_a_stay_that_cannot_be_decided_goes_to_review_with_the_reason(result):
         "no score",
         "a score has no time",
         "the event came by the moment, 2h after the first score",
-        "no stay identifier",
+        "not a stay, but 1 row with no identifier",
     ]
     assert result.gate.decide(table, as_of=old + HOUR)["reason"][0] == NOT_YET
 
@@ -160,8 +160,7 @@ def test_row_order_duplicates_and_where_the_outcomes_are_change_nothing(result):
             outcomes=OUTCOMES.with_columns(
                 pl.col("onset").fill_null(datetime.datetime(1900, 1, 1))
             ).drop("sepsis"),
-            outcome=None,
-            events_only=True,
+            outcome="onset",
             missing="1900-01-01",
         ),
     ):
@@ -204,6 +203,9 @@ def test_offsets_need_their_unit(result):
     scores, outcomes = SCORES.with_columns(minutes), OUTCOMES.with_columns(minutes)
     with pytest.raises(signoff.InputError, match="--time-unit"):
         certified(scores, outcomes)
+    hours = outcomes.select("stay", "sepsis", onset_hours=pl.col("onset") / 60)
+    with pytest.raises(signoff.InputError, match="another unit"):
+        certified(scores, hours, event_time="onset_hours", time_unit="minutes")
     gate = certified(scores, outcomes, time_unit="minutes").gate
     assert gate.certificate == result.gate.certificate
     assert gate.decide(scores)["decision"].equals(result.gate.decide(SCORES)["decision"])
@@ -230,6 +232,17 @@ ONSET, EVERY_OTHER = pl.col("onset"), pl.int_range(pl.len()) % 2 == 0
         (ONSET.dt.strftime("%H:%M"), {}, "not a date"),
         (ONSET.dt.date(), {}, "no time of day"),
         (pl.when(EVERY_OTHER).then(ONSET), {}, "Give every event its time"),
+        (pl.when(EVERY_OTHER).then(ONSET), {"outcome": None, "events_only": True}, "its time"),
+        (
+            pl.when(EVERY_OTHER).then(ONSET).otherwise(datetime.datetime(1900, 1, 1)),
+            {},
+            "placeholder",
+        ),
+        (
+            pl.when(pl.col("stay") % 9 == 0).then(ONSET).otherwise(ONSET.dt.date()),
+            {},
+            "time of day",
+        ),
         (ONSET, {"at": None}, "--at 24h"),
         (ONSET, {"at": "24"}, "length of time with its unit"),
         (ONSET, {"per": "mean"}, "'first', 'last' or 'max'"),
@@ -239,6 +252,33 @@ ONSET, EVERY_OTHER = pl.col("onset"), pl.int_range(pl.len()) % 2 == 0
 def test_what_would_be_a_guess_is_refused(onset, options, message):
     with pytest.raises(signoff.InputError, match=message):
         certified(outcomes=OUTCOMES.with_columns(onset=onset), **options)
+
+
+def test_a_length_of_stay_on_every_row_is_refused():
+    with pytest.raises(signoff.InputError, match="'los' follows the length"):
+        certified(SCORES.with_columns(los=pl.len().over("stay") / 4 + 1))
+
+
+def test_a_daily_score_of_the_events_own_day_does_not_count():
+    days = [datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)]
+    table = pl.DataFrame({"stay": 1, "day": days, "s": [3, 9], "onset": "2024-01-02 15:00"})
+    export = {"encounter": "stay", "time": "day", "event_time": "onset"}
+    roles = roles_from(export, score="s", outcome="onset")
+    assert (
+        gather(Source.of(table), None, roles, (None, None), no_progress).columns["s"].numbers == 3
+    )
+
+
+def test_decide_says_when_it_cannot_know_of_events(result, tmp_path):
+    [note] = result.gate.decide_file(SCORES, tmp_path / "out.csv").notes
+    assert "no event yet" in note
+    for options in (
+        {"event_time": "onsett"},
+        {"outcomes": OUTCOMES.drop("onset")},
+        {"missing": "point=0"},
+    ):
+        with pytest.raises(signoff.InputError, match="no column"):
+            result.gate.decide(SCORES, **options)
 
 
 def test_validate_reads_new_stays_as_the_gate_did(result):

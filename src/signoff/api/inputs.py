@@ -35,8 +35,7 @@ def configurable(function: Callable[_P, _R]) -> Callable[_P, _R]:
         given = signature.bind(*args, **kwargs).arguments
         given |= given.pop("export", {})
         if given.get("config") is not None:
-            stored = read_settings(given["config"], _OPTIONS)
-            given = {name: stored[name] for name in stored if name in own} | given
+            given = read_settings(given["config"], function.__name__, own, _OPTIONS)[0] | given
         result: Any = function(**given)  # type: ignore[call-arg]
         return replace(result, settings=settings_text(function.__name__, defaults | given))  # type: ignore[no-any-return]
 

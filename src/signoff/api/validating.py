@@ -18,10 +18,10 @@ from signoff.tables.cells import Column
 from signoff.tables.given import Label, Names, NewExport, roles_again
 from signoff.tables.groups import Groups, groups_of, named_groups
 from signoff.tables.kinds import kind_of
-from signoff.tables.loading import Loaded, load_source, open_outcomes
+from signoff.tables.loading import Loaded, load_source, open_tables
 from signoff.tables.names import find_columns, name_key
 from signoff.tables.periods import Period, periods_of
-from signoff.tables.reading import Table, open_table
+from signoff.tables.reading import Table
 from signoff.tables.roles import NO_PATIENT, borrowed
 from signoff.tables.source import Progress, no_progress
 from signoff.tables.times import DateOrder
@@ -110,8 +110,8 @@ def validate(
     roles = roles_again(bare, export, outcome=outcome, positive=positive, negative=negative, by=by)
     order = export.get("date_order") or (roles.intake.stays and roles.intake.stays.date_order)
     options = checked(_Options, delta=delta, period=period, date_order=order)
-    source = open_table(table, [*roles.of_outcome, *gate.columns], encoding=encoding, sheet=sheet)
-    other = open_outcomes(export.get("outcomes"), roles, encoding)
+    wanted, outcomes = [*roles.of_outcome, *gate.columns], export.get("outcomes")
+    source, other = open_tables(table, outcomes, roles, wanted, encoding, sheet, stored=stored)
     names = [*source.names, *borrowed(roles, source.names, other.names if other else ())]
     present = {name_key(name) for name in names}
     if other is None and stored.on and name_key(roles.outcome or "") not in present:

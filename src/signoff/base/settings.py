@@ -20,8 +20,10 @@ _TEXTS = ("title", "encoding", "sheet", "date")
 _SWITCHES = ("overwrite", "json", "events_only", "lower_is_worse")
 
 
-def read_settings(path: str | os.PathLike[str], known: Collection[str]) -> dict[str, Any]:
-    """The options in a file. Its paths are relative to its own folder."""
+def read_settings(
+    path: str | os.PathLike[str], command: str, own: Collection[str], known: Collection[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """A file's options for a command, and the names passed over. Paths are from its folder."""
     file = Path(path).expanduser()
     try:
         found = tomllib.loads(file.read_text("utf-8-sig"))
@@ -34,7 +36,7 @@ def read_settings(path: str | os.PathLike[str], known: Collection[str]) -> dict[
         ) from None
     if found.pop("format", SETTINGS_FORMAT) != SETTINGS_FORMAT:
         raise InputError(f"{file} is not of settings format {SETTINGS_FORMAT}. Upgrade signoff.")
-    settings = {}
+    written_by, settings = found.pop("command", command), {}
     for key, value in found.items():
         name = key.lower().replace("-", "_")
         if name not in known or name in ("config", "progress"):
@@ -49,12 +51,17 @@ def read_settings(path: str | os.PathLike[str], known: Collection[str]) -> dict[
         if name in _PATHS:
             value = file.parent / Path(str(value)).expanduser()
         settings[name] = str(value) if name in _TEXTS else value
-    return settings
+    others = set()  # what another command wrote, and would mean something else here
+    if written_by != command:
+        others = {"rate", "confidence", *(() if "at" in settings else ["window"])}
+        others |= {"table", "outcomes"} if command in ("validate", "decide") else set()
+    unused = [name for name in settings if name not in own or name in others]
+    return {name: settings[name] for name in settings if name not in unused}, unused
 
 
 def settings_text(command: str, options: Mapping[str, Any]) -> str:
     """The file that repeats a run. What only Python can hold, such as a frame, is just named."""
-    settings: dict[str, Any] = {"format": SETTINGS_FORMAT}
+    settings: dict[str, Any] = {"format": SETTINGS_FORMAT, "command": command}
     notes = [f"# To repeat this run: signoff {command} --config THIS_FILE --out ..."]
     for name, value in options.items():
         if value is None or name in ("config", "progress"):

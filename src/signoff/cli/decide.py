@@ -49,7 +49,12 @@ def decide(
     reasons = {name: dict(counts.most_common()) for name, counts in tally.reasons.items()}
     if json:
         counts = {"rows": tally.rows, "decisions": tally.decisions, "reasons": reasons}
-        about = {"gate": loaded.checksum, "certified": loaded.certified, "renamed": tally.renamed}
+        about = {
+            "gate": loaded.checksum,
+            "certified": loaded.certified,
+            "renamed": tally.renamed,
+            "notes": tally.notes,
+        }
         say(dumps(counts | about, indent=1))
         return
 
@@ -58,6 +63,8 @@ def decide(
 
     for old, new in tally.renamed.items():
         say(f"The table's column {old!r} is kept as {new!r}.")
+    for note in tally.notes:
+        say(note)
     say(f"Wrote {counted(tally.rows, loaded.certificate.unit)} to {out}. They hold patient data.")
     for decision, count in tally.decisions.items():
         say(line(decision, count))

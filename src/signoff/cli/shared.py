@@ -65,10 +65,10 @@ def chosen_options(context: typer.Context) -> dict[str, Any]:
 
         root: Any = context.find_root().command
         known = {each.name for command in root.commands.values() for each in command.params}
-        stored = read_settings(config, known)
-        if unused := [name for name in stored if name not in context.params]:
+        stored, unused = read_settings(config, str(context.info_name), context.params, known)
+        if unused:
             say(f"Not used by {context.info_name}: {listed(unused, most=40)}.", aside=True)
-        options = {name: stored[name] for name in stored if name not in unused} | options
+        options = stored | options
     with suppress(KeyError, TypeError, ValueError):
         options["threshold"] = float(options["threshold"])
     return options

@@ -35,6 +35,7 @@ class Tally:
         default_factory=lambda: {name: Counter() for name in _DECISIONS}
     )
     renamed: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # on what was known of the stays' events
 
     @property
     def rows(self) -> int:
@@ -90,29 +91,20 @@ def decide_file(job: Job, out: Path, overwrite: bool, progress: Progress) -> Tal
 
 
 def _decided(job: Job, tally: Tally, progress: Progress) -> Iterator[pl.DataFrame]:
-    rule, scale = job.rule, job.rule.scale
-    source, outside = arrivals(job.source, job.other, job.roles, job.needed, job.as_of, progress)
+    rule = job.rule
+    source, outside, tally.notes = arrivals(
+        job.source, job.other, job.roles, job.needed, job.as_of, progress
+    )
     tally.renamed = _renames(source.names)
-    # On a scale of 0 to 100, a risk of 0.9% would pass for a confident "yes"; and the reverse.
-    low, high = (1, np.inf) if scale is None else (0, 1 if abs(np.median(scale.knots)) > 1 else 0)
     odd = 0
     for frame, columns, done in parsed_batches(source, rule.columns, job.roles.intake.blanked):
         rows = slice(tally.rows, tally.rows + frame.height)
         decided = _decisions(rule, columns, {why: each[rows] for why, each in outside.items()})
         tally.add(decided)
-        numbers = columns[rule.probability].numbers
-        odd += int(np.count_nonzero((numbers > low) & (numbers < high)))
+        odd += rule.in_other_units(columns)
         yield frame.rename(tally.renamed).hstack(decided)
         progress("Deciding", done)
-    if odd >= max(10, tally.rows / 2):
-        rows_of = f"in {odd:,} of {tally.rows:,} rows"
-        raise InputError(
-            f"Column {rule.probability!r} is above 1 {rows_of}. If these are percentages, divide "
-            "them by 100 or write them with a % sign."
-            if scale is None
-            else f"Column {rule.probability!r} is between 0 and 1 {rows_of}, unlike the scores "
-            "that the gate was certified on. Give them in the same units, with no % sign."
-        )
+    rule.check_units(odd, tally.rows)
 
 
 def _renames(names: Sequence[str]) -> dict[str, str]:

@@ -16,8 +16,9 @@ from signoff.gate.certificate import Certificate, Provenance
 from signoff.gate.reference import Reference
 from signoff.gate.rule import Rule
 from signoff.tables.given import NewExport, roles_again
-from signoff.tables.loading import open_outcomes
-from signoff.tables.reading import Table, open_table
+from signoff.tables.loading import open_tables
+from signoff.tables.names import find_columns
+from signoff.tables.reading import Table
 from signoff.tables.source import Progress, no_progress
 
 GATE_FILE = "gate.json"
@@ -117,8 +118,12 @@ class Gate(Record):
         self, table: Table, as_of: object, encoding: str | None, sheet: str | None, new: NewExport
     ) -> Job:
         roles, outcomes = roles_again(self.provenance.roles, new), new.get("outcomes")
-        source = open_table(table, self.columns, encoding=encoding, sheet=sheet)
-        other = open_outcomes(outcomes, roles, encoding)
+        stored = self.provenance.roles
+        source, other = open_tables(
+            table, outcomes, roles, self.columns, encoding, sheet, stored=stored
+        )
+        if event_time := new.get("event_time"):
+            find_columns([event_time], (other or source).names)
         when = None if as_of is None else str(as_of)
         return Job(self.rule, roles, self.columns, (table, outcomes), source, other, when)
 

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
+from signoff.base.errors import InputError
 from signoff.base.records import Record, Share
 from signoff.gate.options import Answers
 from signoff.reliability.profiles import Profile
@@ -150,6 +151,25 @@ class Rule(Record):
         unjudged = np.full(len(valid), -1, np.int32)
         confidence = np.where(valid, confidence, np.nan)
         return Verdicts(valid, prediction, confidence, unjudged, ()).reviewing(reasons)
+
+    def in_other_units(self, columns: Columns) -> int:
+        """How many rows look like percentages for probabilities, or like fractions for points."""
+        numbers = columns[self.probability].numbers
+        if self.scale is None:
+            return int(np.count_nonzero(numbers > 1))
+        points = abs(np.median(self.scale.knots)) > 1
+        return int(points and np.count_nonzero((numbers > 0) & (numbers < 1)))
+
+    def check_units(self, odd: int, rows: int) -> None:
+        """Refuse a table of many such rows: a risk of 0.9% would pass for a confident "yes"."""
+        if odd >= max(10, rows / 2):
+            raise InputError(
+                f"Column {self.probability!r} is above 1 in {odd:,} of {rows:,} rows. If these are "
+                "percentages, divide them by 100 or write them with a % sign."
+                if self.scale is None
+                else f"Column {self.probability!r} is between 0 and 1 in {odd:,} of {rows:,} rows, "
+                "unlike the gate's own scores. Give them in the same units, with no % sign."
+            )
 
     def groups(self, columns: Columns, labels: list[str | None]) -> IntArray:
         """For each row, where its group stands in `labels`, or -1."""

@@ -91,6 +91,7 @@ def validate_cohort(
 ) -> Validated:
     """Any violation that is reported, in any part, is false with chance at most `delta`."""
     cohort, certificate = gate.rule.answering.of(loaded.cohort), gate.certificate
+    gate.rule.check_units(gate.rule.in_other_units(cohort.columns), len(cohort))
     verdicts = gate.rule.decide(cohort.columns)
     automatic, wrong = verdicts.automatic, verdicts.prediction != cohort.event
     budgets: dict[Budget, float] = {"max_error": certificate.max_error}

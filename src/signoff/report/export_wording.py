@@ -9,7 +9,7 @@ from signoff.tables.roles import Roles
 
 def event(roles: Roles) -> str:
     """What an event is."""
-    if roles.outcome is not None:
+    if roles.outcome is not None and not roles.timed_outcome:
         return f"{roles.outcome} = {roles.positive}"
     stays = roles.intake.stays
     return f"a time in {stays.event_time}" if stays else "a row in the outcomes file"
@@ -79,6 +79,11 @@ def hints(roles: Roles, table: Inventory) -> list[str]:
         f"is none, add --missing {value}."
         for value in table.sentinels
     ]
+    if roles.events_only and table.unmatched and (lost := table.unmatched.outcomes):
+        lines.append(
+            f"Check: the table has no row for {counted(lost, 'key')} of the outcomes file. If any "
+            "is one of its patients under another key, that event is taken for none."
+        )
     return lines + [
         f"Check: none of the {counted(each.rows, table.unit)} with {each.column} = {each.value} "
         "has the event. If they cannot have it, they flatter the model: add "

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
-from signoff.base.errors import InputError
+from signoff.base.errors import InputError, counted
 from signoff.tables.cells import parse_column
 from signoff.tables.gathering import event_times, keys_needed, lookup_in, stay_lookup
-from signoff.tables.intake import Stays
+from signoff.tables.intake import Intake, Stays
 from signoff.tables.joining import Lookup
 from signoff.tables.keys import Keys
 from signoff.tables.names import find_columns, name_key
@@ -31,15 +31,15 @@ def arrivals(
     needed: Sequence[str],
     as_of: str | None,
     progress: Progress,
-) -> tuple[Source, dict[str, BoolArray]]:
-    """The rows to decide, with the `needed` columns, and why some stays cannot be decided."""
+) -> tuple[Source, dict[str, BoolArray], list[str]]:
+    """The rows to decide, with the `needed` columns; why some stays cannot be; and notes."""
     on = () if other is None else spelled_links(roles.on, source.names, other.names)
     offered = borrowed(roles, source.names, other.names if other else ())
     lent = [name for name in find_columns(needed, [*source.names, *offered]) if name in offered]
     lookup = None if other is None else lookup_in(other, on)
     stays = roles.intake.stays
     if stays is None:
-        return _joined(source, lookup, [link.ours for link in on], lent), {}
+        return _joined(source, lookup, [link.ours for link in on], lent, roles.intake), {}, []
 
     # Outcomes are seldom known yet. Where they are, they only show whose event has come already.
     known = {name_key(name): name for name in (other or source).names}
@@ -48,7 +48,12 @@ def arrivals(
     scores = scan(source, roles.output, roles.intake, facts, progress)
     told, place = stay_lookup(scores, lookup, on, stays.encounter)
     event = Times(np.full(len(place), np.nan), None)
+    notes = [f"No column {stays.event_time!r}, so every stay is taken to have had no event yet."]
+    if other is not None and not lent:
+        find_columns([stays.event_time], other.names, "The outcomes file")
     if stays.event_time in told_of:
+        left = told.unmatched(place)
+        notes = [f"Not in the outcomes file: {counted(left.table, 'stay')}."] if other else []
         rows = np.ones(len(told.frame), bool)
         if roles.outcome in told_of and roles.positive is not None:
             labels = parse_column(told.frame[told_of[roles.outcome]])
@@ -57,13 +62,15 @@ def arrivals(
         event = event_times(told, place, roles.intake, told_of[stays.event_time], rows)
     rolled = roll_up(source, scores, stays, event, progress)
     outside = rolled.outside | {NOT_YET: _not_yet(rolled.moment, scores.clock, stays, as_of)}
-    return _with_columns(rolled.source, told, place, lent), outside
+    return _with_columns(rolled.source, told, place, lent, roles.intake), outside, notes
 
 
-def _joined(source: Source, lookup: Lookup | None, keys: list[str], lent: list[str]) -> Source:
+def _joined(
+    source: Source, lookup: Lookup | None, keys: list[str], lent: list[str], intake: Intake
+) -> Source:
     if lookup is None or not lent:
         return source
-    theirs = lookup.by_key(lent)
+    theirs = lookup.by_key(lent, intake)
 
     def batches() -> Batches:
         for frame, done in source.batches():
@@ -72,19 +79,27 @@ def _joined(source: Source, lookup: Lookup | None, keys: list[str], lent: list[s
     return Source([*source.names, *lent], batches, source.all_text)
 
 
-def _with_columns(source: Source, told: Lookup, place: IntArray, lent: list[str]) -> Source:
+def _with_columns(
+    source: Source, told: Lookup, place: IntArray, lent: list[str], intake: Intake
+) -> Source:
     if not lent:
         return source
     frame = pl.concat(frame for frame, _ in source.batches())
-    return Source.of(frame.hstack(told.by_key(lent)[place]), all_text=source.all_text)
+    return Source.of(frame.hstack(told.by_key(lent, intake)[place]), all_text=source.all_text)
 
 
 def _not_yet(moment: FloatArray, clock: str | None, stays: Stays, as_of: str | None) -> BoolArray:
     """Scores from part of the time up to the moment would look calmer than those certified."""
     if as_of is not None:
-        given = read_times(stays.time, pl.Series([as_of]), stays.date_order, stays.time_unit)
-        if clock not in (None, given.clock):
-            raise InputError(f"Column {stays.time!r} holds {clock}. Write --as-of the same way.")
+        try:
+            given = read_times(stays.time, pl.Series([as_of]), stays.date_order, stays.time_unit)
+        except InputError:
+            given = Times(np.zeros(1), "unreadable")
+        if given.clock == "unreadable" or clock not in (None, given.clock):
+            raise InputError(
+                f"--as-of is {as_of!r}. Write it as the {clock or 'times'} of {stays.time!r} are, "
+                "with any date as 2024-01-31."
+            )
         return np.asarray(moment > given.values[0])
     if clock == OFFSETS:
         return np.zeros(len(moment), bool)

@@ -17,6 +17,7 @@ MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "none", "\\n"}
     | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "#div/0!", "#value!", "#num!", "#ref!"}
 )
+_FULL_WIDTH = {chr(ord(each) + 0xFEE0): each for each in "0123456789.,-%"}
 _EXACT = 1e15  # longer whole numbers are identifiers, and a float would round them
 _BOUND = r"^(?:[<>]=?|[≤≥]) ?"
 _SPACED = r"^[+-]?\d{1,3}(?:[ '\u2019]\d{3})+(?:[.,]\d+)?$"
@@ -130,6 +131,9 @@ def parse_column(
     """
     if cells.dtype.is_numeric():
         numbers = cells.cast(pl.Float64).to_numpy(writable=True)  # a copy frees the batch
+        if cells.dtype == pl.Float32:  # as it is written: 0.58, not 0.57999998
+            short = pl.Series(numbers).round_sig_figs(7).to_numpy()
+            np.copyto(numbers, short, where=short.astype(np.float32) == numbers)
         if not (np.abs(numbers) >= _EXACT).any():
             return Column(numbers)
         mark = "."
@@ -198,7 +202,8 @@ def decimal_marks(sample: pl.DataFrame) -> dict[str, DecimalMark]:
 
 
 def tidy(spellings: pl.Series) -> pl.Series:
-    """Without stray spaces, and with one form of each accent."""
+    """Without stray spaces, and with one form of each accent and digit."""
+    spellings = spellings.str.replace_many(_FULL_WIDTH)
     return spellings.str.normalize("NFC").str.replace_all(r"[\s\u200b]+", " ").str.strip_chars()
 
 

@@ -4,14 +4,16 @@ import difflib
 from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 
-from signoff.base.arrays import BoolArray, IntArray
+from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError, counted, listed
 from signoff.base.records import FEWEST_NAMED, Record
 from signoff.tables.cells import Column
 from signoff.tables.cohort import Cohort
 from signoff.tables.intake import Exclusion
-from signoff.tables.kinds import SMALL_CATEGORY, Kind
+from signoff.tables.kinds import SMALL_CATEGORY, Kind, names_a_patient
+from signoff.tables.outcomes import EMPTY, EVENT
 from signoff.tables.repeats import likely_patient_columns
 from signoff.tables.roles import Roles
 
@@ -74,12 +76,38 @@ def check_repeats(
         )
 
 
-def check_spelling(exclusion: Exclusion, column: Column) -> None:
-    """For an exclusion that no row meets: refuse it if it looks like a slip for another word."""
-    words = column.take(column.unreadable).levels().labels.head(5000).to_list()
+def check_exclusion(
+    exclusion: Exclusion, column: Column, status: IntArray, *, vouched: bool
+) -> None:
+    """Refuse one that names a patient, drops events, or is misspelt. `status` is of its rows."""
+    if names_a_patient(exclusion.column, column):
+        raise InputError(
+            f"--exclude is for a kind of patient, and a gate stores it. {exclusion.column!r} is an "
+            "identifier: remove those rows from the table instead."
+        )
+    events, known = np.count_nonzero(status == EVENT), np.count_nonzero(status != EMPTY)
+    if not vouched and events >= max(_EVENTS_DUE, 0.9 * known):
+        raise InputError(
+            f"Nearly all rows with --exclude {exclusion} have the event. If that is written after "
+            "the outcome, excluding them would give a false certificate. If it really is known at "
+            "decision time, list the column in --features."
+        )
+    words = column.take(column.unreadable).levels().labels.head(0 if len(status) else 5000)
     spelled = {word.lower(): word for word in words}
-    if near := difflib.get_close_matches(exclusion.value.lower(), spelled, 1, 0.8):
+    near = difflib.get_close_matches(exclusion.value.lower(), spelled, 1, 0.8)
+    if near and near != [exclusion.value.lower()]:
         raise InputError(f"No row has --exclude {exclusion}. Did you mean {spelled[near[0]]!r}?")
+
+
+def check_length_of_stay(features: Mapping[str, Column], length: FloatArray) -> None:
+    """Refuse a feature that follows how long each stay was scored, which comes after the moment."""
+    for name, column in features.items():
+        both = pl.DataFrame({"a": column.numbers, "b": length}).head(50_000).drop_nans()
+        if len(both) >= 100 and both.select(pl.corr("a", "b", method="spearman")).item() > 0.9:
+            raise InputError(
+                f"Column {name!r} follows the length of the stay, which is not known at the "
+                "moment. Leave it out (--ignore) or, if it is known by then, list it in --features."
+            )
 
 
 def likely_sentinels(score: Column) -> tuple[int, ...]:

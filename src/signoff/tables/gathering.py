@@ -1,7 +1,7 @@
 """Each row or stay with its outcome, whether that is in the table or in another file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -28,7 +28,7 @@ from signoff.tables.reading import marked_batches
 from signoff.tables.roles import Roles, borrowed
 from signoff.tables.scanning import Scores, scan, times_in
 from signoff.tables.source import Progress, Source, no_progress
-from signoff.tables.stays import Leads, check_order_is_known, roll_up
+from signoff.tables.stays import Rolled, check_event_times, roll_up
 from signoff.tables.times import Times, duration
 
 
@@ -41,9 +41,8 @@ class Gathered:
     place: IntArray | None = None  # of each row's key in the outcomes file, or -1
     unmatched: Unmatched | None = None
     borrowed: Sequence[str] = ()  # the columns that came from there
-    outside: dict[str, BoolArray] = field(default_factory=dict)  # why a stay cannot be decided
+    rolled: Rolled | None = None
     scores: int | None = None  # the rows that were rolled up
-    leads: Leads | None = None
 
 
 def gather(
@@ -58,12 +57,12 @@ def gather(
         told, place = stay_lookup(scores, lookup, roles.on, stays.encounter)
         outcomes, event = _outcomes_at(told, place, roles, usual)
         rolled = roll_up(source, scores, stays, event, progress)
-        check_order_is_known(rolled, stays, event)
+        check_event_times(rolled, stays, event)
+        if np.isnan(rolled.first).all():
+            raise InputError(f"Column {roles.output!r} holds no number in any row with a time.")
         outcomes = _in_window(outcomes, event, rolled.moment, stays.window)
         columns, _ = _read_columns(rolled.source, roles, (), no_progress)
-        found = Gathered(
-            columns, outcomes, outside=rolled.outside, scores=len(scores), leads=rolled.leads
-        )
+        found = Gathered(columns, outcomes, rolled=rolled, scores=len(scores))
     else:
         raw = roles.of_outcome if lookup is None else [link.ours for link in roles.on]
         columns, cells = _read_columns(source, roles, raw, progress)
@@ -84,7 +83,9 @@ def gather(
         if n not in keys or n in named
     ]
     if lent := [name for name in lent if name not in roles.of_outcome]:
-        more, _ = _read_columns(Source.of(lookup.by_key(lent)), roles, (), no_progress)
+        more, _ = _read_columns(
+            Source.of(lookup.by_key(lent, roles.intake)), roles, (), no_progress
+        )
         columns |= {name: column.take(place) for name, column in more.items()}
     return replace(found, place=place, unmatched=lookup.unmatched(place), borrowed=lent)
 
@@ -133,16 +134,25 @@ def _outcomes_at(
 ) -> tuple[Outcomes, Times]:
     """The outcome at each place and, where there are stays, the time of its event."""
     if roles.on and not (place >= 0).any() and (len(told.keys) or not roles.events_only):
+        such_as = "".join(f", such as {key!r}" for key in told.keys.texts.drop_nulls().head(1))
         raise InputError(
             f"No value of {roles.on[0].ours!r} is among the outcomes file's "
-            f"{counted(len(told.keys), 'key')}. Check --on."
+            f"{counted(len(told.keys), 'key')}{such_as}. Check --on, and that both files write "
+            "the key alike, with no thousands separator or exponent."
         )
     read = _read_labels(told.frame, roles, usual)
     keyed = told.keys.texts.is_not_null().to_numpy()[told.keys.codes]
+    if roles.events_only and (lost := np.count_nonzero(~keyed & (read.status == EVENT))):
+        raise InputError(
+            f"The key is blank for {counted(int(lost), 'event')}, whose patients would be taken to "
+            "have had none. Give every event its key."
+        )
     codes, status = told.keys.codes[keyed], read.status[keyed]
     by_key = np.full(len(told.keys) + 1, EMPTY, np.int8)
     np.maximum.at(by_key, codes, status)
-    if len(odd := np.unique(codes[(status != EMPTY) & (status != by_key[codes])])):
+    if len(odd := np.unique(codes[(status != EMPTY) & (status != by_key[codes])])) and (
+        not roles.timed_outcome
+    ):
         raise InputError(
             f"Column {roles.outcome!r} gives different outcomes for the same key, in "
             f"{counted(len(odd), 'case')}, such as {told.keys.texts[int(odd[0])]!r}. Each key or "
@@ -160,21 +170,19 @@ def _outcomes_at(
     if untimed := int(np.count_nonzero((outcomes.status == EVENT) & np.isnan(event.values))):
         raise InputError(
             f"Column {stays.event_time!r} has no time for the event of {counted(untimed, 'stay')}, "
-            "so later scores cannot be kept out. Give every event its time."
+            "so later scores cannot be kept out. Give every event its time. If a blank time means "
+            "no event, give that column as --outcome too."
         )
     return outcomes, event
 
 
 def _read_labels(frame: pl.DataFrame, roles: Roles, usual: Labels) -> Outcomes:
-    if roles.outcome is None:  # a row of the outcomes file, or else a time, is an event
-        status = np.full(len(frame), EVENT, np.int8)
-        if stays := roles.intake.stays:
-            name = stays.event_time
-            times = times_in(name, frame[name], stays, roles.intake.sentinels(name))
-            blank = np.isnan(times.values)
-            if not roles.on or 2 * blank.sum() > len(blank):  # else they are events with no time
-                status[blank] = EMPTY
-        return Outcomes(None, None, status)
+    if roles.timed_outcome and (stays := roles.intake.stays):
+        name = stays.event_time
+        times = times_in(name, frame[name], stays, roles.intake.sentinels(name))
+        return Outcomes(None, None, np.where(np.isnan(times.values), NO, EVENT).astype(np.int8))
+    if roles.outcome is None:  # each row of the outcomes file is an event
+        return Outcomes(None, None, np.full(len(frame), EVENT, np.int8))
     labels = [each for each in (roles.positive, roles.negative, *usual) if each is not None]
     sentinels = [
         value

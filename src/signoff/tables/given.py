@@ -74,7 +74,7 @@ def roles_again(stored: Roles, export: NewExport, **given: Any) -> Roles:
     """A gate's roles, with what is given for its new rows."""
     options = _options(export, NewExport)
     if ("outcomes" in options) != bool(stored.on):  # what was said of one layout is not of another
-        stored = stored.model_copy(update={"on": (), "events_only": False})
+        stored = stored.model_copy(update={"on": (), "events_only": stored.outcome is None})
     if stays := stored.intake.stays:
         fields = {name: options[name] for name in Stays.model_fields if name in options}
         intake = stored.intake.model_copy(update={"stays": checked(Stays, **dict(stays) | fields)})

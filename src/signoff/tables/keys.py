@@ -1,5 +1,6 @@
 """Identifiers that tie rows together, within a table or across two."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,7 @@ class Keys:
     texts: pl.Series
 
     @classmethod
-    def of(cls, frame: pl.DataFrame) -> "Keys":
+    def of(cls, frame: pl.DataFrame, sentinels: Sequence[str] = ()) -> "Keys":
         """From one column or several. Case, spaces and '.0' do not matter; leading zeros do.
 
         >>> Keys.of(pl.DataFrame({"stay": ["7", "007", "7.0 ", "NA"]})).codes
@@ -31,18 +32,15 @@ class Keys:
             frame = each.select(pl.concat_str(pl.all(), separator=_BETWEEN))
         which, spellings = distinct(frame.to_series())
         texts = as_text(spellings)
-        if spellings.dtype.is_integer():
+        if spellings.dtype.is_integer() and not sentinels:
             return cls(which, texts)
         texts = keys_of(tidy(texts)).str.replace(r"^(-?\d+)[.,]0+$", "$1")
-        codes, texts = distinct(texts.set(texts.is_in(list(MISSING)), None))
+        none = [*MISSING, *(value.lower().removesuffix(".0") for value in sentinels)]
+        codes, texts = distinct(texts.set(texts.is_in(none), None))
         return cls(which if len(texts) == len(spellings) else codes[which], texts)
 
     def __len__(self) -> int:
         return len(self.texts)
-
-
-def without_leading_zeros(texts: pl.Series) -> pl.Series:
-    return texts.str.replace_all(r"(^|\D)0+(\d)", "${1}${2}")
 
 
 def agreed(frame: pl.DataFrame, codes: IntArray) -> pl.DataFrame:
@@ -53,8 +51,15 @@ def agreed(frame: pl.DataFrame, codes: IntArray) -> pl.DataFrame:
     if len(counts) == len(codes) or not frame.width:
         return frame[some]
     shared = counts[codes] > 1
-    group, cells = pl.Series(" group", codes[shared]), pl.exclude(" group").drop_nulls()
+
+    def settle(name: str) -> pl.Expr:
+        cells = meant = pl.col(name).drop_nulls()
+        if frame.schema[name] == pl.String:  # 5 is 5.0
+            meant = cells.cast(pl.Float64, strict=False).cast(pl.String).fill_null(cells)
+        return pl.when(meant.n_unique() == 1).then(cells.first())
+
+    group = pl.Series(" group", codes[shared])
     merged = frame.filter(shared).with_columns(group).group_by(group.name)
-    settled = merged.agg(pl.when(cells.n_unique() == 1).then(cells.first()))
+    settled = merged.agg(map(settle, frame.columns))
     some[settled[group.name].to_numpy()] = len(frame) + np.arange(len(settled))
     return pl.concat([frame, settled.drop(group.name)])[some]

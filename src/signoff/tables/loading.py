@@ -1,13 +1,14 @@
 """From a user's table to a cohort. Input is checked here, once."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from signoff.base.arrays import BoolArray, IntArray
 from signoff.base.errors import InputError
-from signoff.base.records import Record
+from signoff.base.records import FEWEST_NAMED, Record
 from signoff.tables import checks
 from signoff.tables.cells import Column
 from signoff.tables.cohort import Cohort, probabilities, shuffled_order
@@ -61,10 +62,25 @@ class Loaded:
     leads: Leads | None
 
 
-def open_outcomes(outcomes: Table, roles: Roles, encoding: str | None) -> Source | None:
-    """The outcomes file, if there is one."""
-    wanted = [*(link.theirs for link in roles.on), *roles.of_outcome]
-    return None if outcomes is None else open_table(outcomes, wanted, encoding=encoding)
+def open_tables(
+    table: Table,
+    outcomes: Table,
+    roles: Roles,
+    wanted: Sequence[str],
+    encoding: str | None,
+    sheet: str | None,
+    *,
+    stored: Roles | None = None,
+) -> tuple[Source, Source | None]:
+    """The table and any outcomes file. A gate's `stored` sentinels may name absent columns."""
+    source, other = open_table(table, wanted, encoding=encoding, sheet=sheet), None
+    if outcomes is not None:
+        theirs = [*(link.theirs for link in roles.on), *roles.of_outcome]
+        other = open_table(outcomes, theirs, encoding=encoding)
+    new = {*roles.intake.missing} - {*(stored.intake.missing if stored else ())}
+    names = {name_key(name): name for each in (other, source) if each for name in each.names}
+    find_columns(sorted(each.column for each in new if each.column), list(names.values()))
+    return source, other
 
 
 def load_cohort(
@@ -78,12 +94,8 @@ def load_cohort(
     progress: Progress = no_progress,
 ) -> Loaded:
     """Read, check and shuffle a table of predictions, with its outcomes."""
-    source = open_table(table, list(roles.single().values()), encoding=encoding, sheet=sheet)
-    other = open_outcomes(outcomes, roles, encoding)
-    named = [each.column for each in roles.intake.missing if each.column is not None]
-    find_columns(
-        named, list({name_key(n): n for s in (other, source) if s for n in s.names}.values())
-    )
+    wanted = list(roles.single().values())
+    source, other = open_tables(table, outcomes, roles, wanted, encoding, sheet)
     return load_source(source, other, roles, seed=seed, progress=progress)
 
 
@@ -113,6 +125,8 @@ def load_source(
         place = None if found.place is None else found.place[kept]
         checks.check_repeats(roles, {name: columns[name] for name in kinds}, kinds, event, place)
     features, unused = _choose_features(roles, kinds, columns, found.borrowed)
+    if found.rolled and roles.features is None:
+        checks.check_length_of_stay({n: columns[n] for n in features}, found.rolled.length[kept])
 
     patient = columns[named["patient"]].levels().codes if "patient" in named else None
     if patient is not None and patient.max() + 1 == len(patient):
@@ -141,7 +155,7 @@ def load_source(
         event[order],
         patient,
         reading,
-        None if found.leads is None else np.flatnonzero(kept)[order],
+        None if found.rolled is None else np.flatnonzero(kept)[order],
     )
 
     vouched = (*(roles.features or ()), *roles.by, roles.output)
@@ -157,14 +171,13 @@ def load_source(
         "negative": found.outcomes.negative,
         "intake": roles.intake.model_copy(update={"exclude": exclude}),
     }
-    reasons = {each.reason for each in exclude}  # these are shown even if no row has them
-    left_out = {why: rows for why, rows in left_out.items() if rows.any() or why in reasons}
+    rows_left_out, events_left_out = _counts(left_out, status, {each.reason for each in exclude})
     inventory = Inventory(
         rows=len(status),
         scores=found.scores,
         unmatched=found.unmatched,
-        rows_left_out={why: int(rows.sum()) for why, rows in left_out.items()},
-        events_left_out={why: int((status[rows] == EVENT).sum()) for why, rows in left_out.items()},
+        rows_left_out=rows_left_out,
+        events_left_out=events_left_out,
         columns_left_out=unused,
         unreadable={
             name: count
@@ -177,7 +190,11 @@ def load_source(
     )
     unvouched_columns = {name: columns[name] for name in unvouched}
     return Loaded(
-        cohort, roles.model_copy(update=as_found), inventory, unvouched_columns, found.leads
+        cohort,
+        roles.model_copy(update=as_found),
+        inventory,
+        unvouched_columns,
+        found.rolled.leads if found.rolled else None,
     )
 
 
@@ -186,12 +203,15 @@ def _population(
 ) -> tuple[BoolArray, dict[str, BoolArray]]:
     """The rows to keep, and the others under the first reason that each meets."""
     outcomes, status = found.outcomes, found.outcomes.status
-    reasons = roles.intake.excluded(found.columns)
-    for why, rows in found.outside.items():
+    outside = found.rolled.outside if found.rolled else {}
+    inside = ~np.any([np.zeros(len(status), bool), *outside.values()], axis=0)
+    reasons = {why: rows & inside for why, rows in roles.intake.excluded(found.columns).items()}
+    for why, rows in outside.items():
         reasons[why] = rows | reasons.get(why, False)
     for each in roles.intake.exclude if fresh else ():
-        if not reasons[each.reason].any():
-            checks.check_spelling(each, found.columns[each.column])
+        vouched = each.column in (roles.features or ())
+        excluded = status[reasons[each.reason]]
+        checks.check_exclusion(each, found.columns[each.column], excluded, vouched=vouched)
     if found.place is not None and not roles.events_only:
         reasons["not in the outcomes file"] = found.place < 0
     reasons["no outcome"] = status == EMPTY
@@ -215,6 +235,21 @@ def _population(
             + (f". Left out were {gone}." if gone else ".")
         )
     return kept, reasons
+
+
+def _counts(
+    left_out: Mapping[str, BoolArray], status: IntArray, exclusions: Collection[str]
+) -> tuple[dict[str, int], dict[str, int]]:
+    """Rows and events by reason. An exclusion of nobody is shown; one of a few is not named."""
+    rows: Counter[str] = Counter()
+    events: Counter[str] = Counter()
+    for why, among in left_out.items():
+        count = int(among.sum())
+        if why in exclusions and 0 < count < FEWEST_NAMED:
+            rows["excluded"] += count
+        elif count or why in exclusions:
+            rows[why], events[why] = count, int((status[among] == EVENT).sum())
+    return dict(rows), {why: events[why] for why in rows}
 
 
 def _take_in_place(columns: dict[str, Column], rows: BoolArray | IntArray) -> None:

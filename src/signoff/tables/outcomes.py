@@ -105,7 +105,7 @@ def read_events(
     """As `read_outcomes`, where only events are recorded: those of one kind, or of several."""
     levels = column.levels()
     keys, labels = levels.keys.to_list(), levels.labels.to_list()
-    if len(keys) > 1 and (negative is not None or set(keys) in map(set, _PAIRS)):
+    if len(keys) > 1 and ((negative or usual[1]) is not None or set(keys) in map(set, _PAIRS)):
         return read_outcomes(name, column, positive, negative, usual)
     wanted = positive or usual[0]
     if wanted is None and len(keys) == 1 and keys[0] not in (no for no, _ in _PAIRS):

@@ -14,6 +14,7 @@ _MAY_SHARE = (
     {"probability", "own_confidence"},
     {"score", "own_confidence"},
     {"patient", "encounter"},
+    {"outcome", "event_time"},
 )
 
 
@@ -44,7 +45,15 @@ class Roles(Record):
     def of_outcome(self) -> list[str]:
         """The columns that say what happened, and when."""
         named = self.single()
-        return [named[role] for role in ("outcome", "event_time") if role in named]
+        return list(dict.fromkeys(named[r] for r in ("outcome", "event_time") if r in named))
+
+    @property
+    def timed_outcome(self) -> bool:
+        """Whether having an event time is what makes an event."""
+        stays = self.intake.stays
+        if stays is None or self.outcome is None:
+            return stays is not None and not self.on
+        return name_key(self.outcome) == name_key(stays.event_time)
 
     def single(self) -> dict[str, str]:
         """The roles that one column fills, and that column."""
@@ -83,7 +92,7 @@ def as_spelled(roles: Roles, ours: Sequence[str], theirs: Sequence[str] | None) 
     if theirs is not None:
         find_columns([given[role] for role in given if role in mine], ours)
         told = [role for role in ("outcome", "event_time") if role in given]
-        found = find_columns(roles.of_outcome, theirs, "The outcomes file")
+        found = find_columns([given[role] for role in told], theirs, "The outcomes file")
         spelled = dict(zip(told, found, strict=True))
     rest = {role: name for role, name in given.items() if role not in spelled}
     spelled |= dict(zip(rest, find_columns(rest.values(), names), strict=True))

@@ -65,7 +65,7 @@ def scan(
         excluded.append(intake.excluded(columns))
 
     whole = pl.concat(frames, rechunk=False)
-    keys = Keys.of(whole[[encounter]])
+    keys = Keys.of(whole[[encounter]], intake.sentinels(encounter))
     told = pl.DataFrame({" stay": keys.codes, **{name: whole[name] for name in facts}})
     told = told.unique(maintain_order=True) if facts else told.clear()
     read = list(_settled(time, times, stays, sentinels))

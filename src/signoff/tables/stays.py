@@ -16,6 +16,9 @@ from signoff.tables.times import DAY, HOUR, OFFSETS, Times, duration, one_clock
 
 NO_SCORE = "no score"
 
+_FARTHEST = 3653 * DAY  # from a stay's first score to its event
+_MANY = 10  # events at one negative offset, with none before
+
 
 @dataclass(frozen=True)
 class Leads:
@@ -38,7 +41,10 @@ class Rolled:
 
     source: Source
     outside: dict[str, BoolArray]  # why a stay cannot be decided
+    first: FloatArray  # when each stay's first score came
     moment: FloatArray  # NaN for whole stays
+    daily: bool  # the scores have no time of day
+    length: FloatArray  # from its first score to its last: only for checks, as it is the future
     leads: Leads
 
 
@@ -48,10 +54,15 @@ def roll_up(
     """Choose each stay's row. `event` is the time of its event, if it had one."""
     one_clock([(stays.time, scores.clock), (stays.event_time, event.clock)])
     count, onset = len(scores.stays), event.values
-    first, untimed = np.full(count, np.nan), np.zeros(count, bool)
+    daily = scores.clock != OFFSETS and not any((b.time % DAY > 0).any() for b in scores.blocks)
+    if daily:  # a score of the event's day may have come after it
+        onset = onset // DAY * DAY
+    first, last, untimed = np.full(count, np.nan), np.full(count, np.nan), np.zeros(count, bool)
     for block in scores.blocks:
         scored = ~np.isnan(block.risk)
         np.fmin.at(first, block.stay, np.where(scored, block.time, np.nan))
+        if stays.at is not None:
+            np.fmax.at(last, block.stay, block.time)
         untimed[block.stay[scored & np.isnan(block.time)]] = True
     moment = first + (np.nan if stays.at is None else duration(stays.at))
     until = np.fmin(np.fmin(moment, onset - 1), np.inf)
@@ -59,7 +70,10 @@ def roll_up(
     if stays.at is None and stays.window is not None:
         since = np.fmax(onset - duration(stays.window), -np.inf)
 
-    outside = {"no stay identifier": scores.stays.texts.is_null().to_numpy()}
+    nameless, outside = scores.stays.texts.is_null().to_numpy(), {}
+    if nameless.any():
+        lost = counted(int(np.count_nonzero(nameless[scores.stays.codes])), "row")
+        outside[f"not a stay, but {lost} with no identifier"] = nameless
     outside |= {reason: np.zeros(count, bool) for reason in scores.blocks[0].excluded}
     counting, leads, has_event = [], [], ~np.isnan(onset)
     for block in scores.blocks:
@@ -87,18 +101,28 @@ def roll_up(
         rows = np.sort(np.append(rows, spare[np.unique(codes[spare], return_index=True)[1]]))
     frame = agreed(_rows_of(source, rows, len(scores), progress), codes[rows])
     all_leads = Leads(*map(np.concatenate, zip(*leads, strict=True)))
-    return Rolled(Source.of(frame, all_text=source.all_text), outside, moment, all_leads)
+    source = Source.of(frame, all_text=source.all_text)
+    return Rolled(source, outside, first, moment, daily, last - first, all_leads)
 
 
-def check_order_is_known(rolled: Rolled, stays: Stays, event: Times) -> None:
-    """Refuse events that have only a date, if some fall on the day of their stay's moment."""
-    times = event.values[~np.isnan(event.values)]
-    if event.clock == OFFSETS or (times % DAY).any() or not np.nansum(rolled.moment % DAY):
-        return
-    if unclear := int(np.count_nonzero(event.values == rolled.moment // DAY * DAY)):
+def check_event_times(rolled: Rolled, stays: Stays, event: Times) -> None:
+    """Refuse times that would put events on the wrong side of the moment, and so drop them."""
+    name, onset = stays.event_time, event.values
+    known = onset[~np.isnan(onset)]
+    odd = int(np.count_nonzero(np.abs(onset - rolled.first) > _FARTHEST))
+    if event.clock == OFFSETS and len(known) and known.min() < 0:
+        odd += (shared := int(np.count_nonzero(known == known.min()))) * (shared >= _MANY)
+    if odd:
         raise InputError(
-            f"Column {stays.event_time!r} has no time of day, and {counted(unclear, 'event')} fell "
-            "on the day of the stay's moment, so which came first is unknown. Give the times."
+            f"Column {name!r} seems to hold a placeholder, such as 1900-01-01 or -999, for "
+            f"{counted(odd, 'event')}. Name it with --missing, or give the true times."
+        )
+    dated = event.clock != OFFSETS and 2 * np.count_nonzero(known % DAY == 0) > len(known)
+    same_day = (onset % DAY == 0) & (onset < rolled.moment) & (rolled.moment < onset + DAY)
+    if dated and not rolled.daily and (unclear := int(np.count_nonzero(same_day))):
+        raise InputError(
+            f"Column {name!r} has no time of day, and {counted(unclear, 'event')} fell on the day "
+            "of the stay's moment, so which came first is unknown. Give the times."
         )
 
 

@@ -71,7 +71,7 @@ def read_times(
     name: str, cells: pl.Series, order: DateOrder | None, unit: TimeUnit | None
 ) -> Times:
     """A column of times on one clock. Numbers are offsets, in `unit` or the one in the name."""
-    return plain_times(name, cells, unit) or _spelled_times(name, cells, order, _step(name, unit))
+    return plain_times(name, cells, unit) or _spelled_times(name, cells, order, unit)
 
 
 def plain_times(name: str, cells: pl.Series, unit: TimeUnit | None) -> Times | None:
@@ -102,10 +102,18 @@ def one_clock(clocks: Iterable[tuple[str, str | None]]) -> str | None:
 
 def _step(name: str, unit: TimeUnit | None) -> int | None:
     named = (_UNITS[word] for word in words_in(name) if len(word) > 1 and word in _UNITS)
-    return _UNITS[unit] if unit else next(named, None)
+    step = next(named, None)
+    if unit and step not in (None, _UNITS[unit]):
+        raise InputError(
+            f"--time-unit is {unit}, and the name of column {name!r} gives another unit. Put both "
+            "times in one unit, or name each for its own and leave out --time-unit."
+        )
+    return _UNITS[unit] if unit else step
 
 
-def _spelled_times(name: str, cells: pl.Series, order: DateOrder | None, step: int | None) -> Times:
+def _spelled_times(
+    name: str, cells: pl.Series, order: DateOrder | None, unit: TimeUnit | None
+) -> Times:
     which, spellings = distinct(cells)
     texts = tidy(as_text(spellings)).fill_null("").str.to_lowercase()
     filled = ~texts.is_in(list(MISSING)).to_numpy()
@@ -114,11 +122,11 @@ def _spelled_times(name: str, cells: pl.Series, order: DateOrder | None, step: i
         return Times(values[which], None)
     compact = texts.str.contains(r"^(?:19|2[012])\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?(?:\.0)?$").all()
     mark = decimal_marks(texts.head(2000).to_frame("time"))["time"]
-    if compact or np.isnan(parse_column(texts.head(1), mark).numbers[0]):
+    if compact or parse_column(texts.head(1), mark).worded[0]:
         found, clock = _on_one_clock(
             name, texts.str.strip_suffix(".0") if compact else texts, order
         )
-    elif step is None:
+    elif (step := _step(name, unit)) is None:
         raise InputError(
             f"Column {name!r} holds numbers, such as {texts[0]}. Give their unit with --time-unit: "
             "seconds, minutes, hours or days."
