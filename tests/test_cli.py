@@ -41,14 +41,14 @@ def test_help_imports_no_numeric_library(words):
     assert not imported & {"numpy", "polars", "pyarrow", "scipy", "lightgbm"}
 
 
-@pytest.mark.parametrize("name", ["certify", "audit", "validate"])
+@pytest.mark.parametrize("name", ["certify", "audit", "validate", "explain", "trust"])
 def test_the_command_and_the_function_have_the_same_options_and_defaults(name):
     ours = inspect.signature(getattr(signoff, name)).parameters
     theirs = inspect.signature(getattr(main, name)).parameters
     for option in ours.keys() - {"progress", "ipc", "export"}:
         assert str(ours[option].default) == str(theirs[option].default)
-    [export] = ours["export"].annotation.__args__
-    assert export.__annotations__.keys() == theirs.keys() - ours.keys() - OF_THE_TERMINAL
+    export = ours["export"].annotation.__args__[0].__annotations__ if "export" in ours else {}
+    assert export.keys() == theirs.keys() - ours.keys() - OF_THE_TERMINAL
 
 
 def test_audit_then_certify_at_a_rate_then_validate(command, tmp_path):

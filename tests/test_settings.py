@@ -81,7 +81,7 @@ def test_python_reads_and_writes_them_too(certify, cohort, site, tmp_path):
         ("events_only = 'no'", "true or false"),
         ("format = 2", "Upgrade"),
         ("seed = 'one'", "--seed is 'one'"),
-        ("features = 3", "--features is 3"),
+        ("features = 3", "no column '3'"),
         ("confidence = [1]", "--confidence"),
     ],
 )

@@ -6,26 +6,36 @@ if TYPE_CHECKING:
     from signoff.api import (
         Audit,
         Certification,
+        Explanations,
         Gate,
         InputError,
+        TrustAnalysis,
+        TrustRule,
         Validation,
         audit,
         certify,
         demo,
+        explain,
         load_gate,
+        trust,
         validate,
     )
 
 __all__ = [
     "Audit",
     "Certification",
+    "Explanations",
     "Gate",
     "InputError",
+    "TrustAnalysis",
+    "TrustRule",
     "Validation",
     "audit",
     "certify",
     "demo",
+    "explain",
     "load_gate",
+    "trust",
     "validate",
 ]
 

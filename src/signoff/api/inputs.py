@@ -26,8 +26,9 @@ def configurable(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Take what is not given from the file `config`, and keep the settings with the result."""
     signature = inspect.signature(function)
     defaults = {name: each.default for name, each in signature.parameters.items()}
-    del defaults["export"]
-    own = {*defaults, *inspect.get_annotations(function)["export"].__args__[0].__annotations__}
+    own = {*defaults}
+    if defaults.pop("export", None):
+        own |= {*signature.parameters["export"].annotation.__args__[0].__annotations__}
     _OPTIONS.update(own)
 
     @wraps(function)

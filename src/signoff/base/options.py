@@ -21,6 +21,8 @@ _EXPECTED = {
     "threshold": "a probability from 0 to 1, a value of --score, or 'youden'",
     "at": "a length of time with its unit, such as 24h, 90min or 2d",
     "window": "a length of time with its unit, such as 24h, 90min or 2d",
+    "samples": "a whole number from 100 to 100,000",
+    "min_fidelity": "an R² from 0 to 1",
     "caution": "true or false",
     "rate": "a share above 0 and at most 1, such as 0.95 for 95%",
     "lost_below": "a share from 0 to 1, such as 0.01 for 1% of the cohort",

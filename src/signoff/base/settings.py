@@ -15,9 +15,25 @@ from signoff.base.errors import InputError
 SETTINGS_FILE = "settings.toml"
 SETTINGS_FORMAT = 1
 
-_PATHS = ("gate", "table", "outcomes", "out")
-_TEXTS = ("title", "encoding", "sheet", "date")
+_PATHS = (
+    *("gate", "table", "outcomes", "out", "reference", "dictionary"),
+    *("explanations", "attributions", "lexicon", "guidelines"),
+)
+_PATHS_OR_NAMES = ("model", "embedder")
+_TEXTS = ("title", "encoding", "sheet", "date", "text")
 _SWITCHES = ("overwrite", "json", "events_only", "lower_is_worse")
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.expanduser().read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{file} is not TOML in UTF-8: {error}. Text needs quotes, and a Windows path needs "
+            "single ones."
+        ) from None
 
 
 def read_settings(
@@ -25,15 +41,7 @@ def read_settings(
 ) -> tuple[dict[str, Any], list[str]]:
     """A file's options for a command, and the names passed over. Paths are from its folder."""
     file = Path(path).expanduser()
-    try:
-        found = tomllib.loads(file.read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read the settings {file}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{file} is not TOML in UTF-8: {error}. Text needs quotes, and a Windows path needs "
-            "single ones."
-        ) from None
+    found = read_toml(file)
     if found.pop("format", SETTINGS_FORMAT) != SETTINGS_FORMAT:
         raise InputError(f"{file} is not of settings format {SETTINGS_FORMAT}. Upgrade signoff.")
     written_by, settings = found.pop("command", command), {}
@@ -48,7 +56,7 @@ def read_settings(
             raise InputError(f"{file} gives {name!r} twice.")
         if name in _SWITCHES and not isinstance(value, bool):
             raise InputError(f"In {file}, {key!r} must be true or false, with no quotes.")
-        if name in _PATHS:
+        if name in _PATHS or (name in _PATHS_OR_NAMES and (file.parent / str(value)).exists()):
             value = file.parent / Path(str(value)).expanduser()
         settings[name] = str(value) if name in _TEXTS else value
     others = set()  # what another command wrote, and would mean something else here
@@ -66,9 +74,10 @@ def settings_text(command: str, options: Mapping[str, Any]) -> str:
     for name, value in options.items():
         if value is None or name in ("config", "progress"):
             continue
-        if name in _PATHS and isinstance(value, str | os.PathLike):
+        named = isinstance(value, str | os.PathLike)
+        if named and (name in _PATHS or (name in _PATHS_OR_NAMES and Path(value).exists())):
             settings[name] = str(Path(value).expanduser().absolute())
-        elif name in (*_PATHS, "ipc"):
+        elif not named and name in (*_PATHS, *_PATHS_OR_NAMES, "ipc"):
             notes.append(f"# Give {name} again: it was a {type(value).__name__}, not a file.")
         else:
             settings[name] = _plain(value)

@@ -12,7 +12,9 @@ from signoff.cli.audit import audit
 from signoff.cli.certify import certify
 from signoff.cli.decide import decide
 from signoff.cli.demo import demo
-from signoff.cli.shared import BAD_INPUT, say
+from signoff.cli.explain import explain
+from signoff.cli.shared import BAD_INPUT, allow_all_imports, say, skip_unneeded_imports
+from signoff.cli.trust import trust
 from signoff.cli.validate import validate
 
 # Tracebacks stay plain: the decorated ones can print patient values.
@@ -22,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, audit, certify, decide, validate):
+for command in (demo, audit, certify, decide, validate, explain, trust):
     app.command()(command)
 
 
@@ -46,25 +48,17 @@ def _root(
     """
 
 
-class _Unneeded:
-    """LightGBM and pyarrow import these if they can: over a second that no command needs."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name in ("sklearn", "pandas"):
-            raise ModuleNotFoundError(name=name)
-
-
 def main() -> None:
     """Run a command. Bad input gives one message and no traceback."""
     # Unwind as for Ctrl-C, so that a half-written file is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     gc.set_threshold(200_000)  # imports make many objects and little garbage
-    sys.meta_path.insert(0, unneeded := _Unneeded())
+    skip_unneeded_imports()
     try:
         app(prog_name="signoff")
     except InputError as error:
         say(f"Error: {error}", aside=True)
         sys.exit(BAD_INPUT)
     finally:
-        sys.meta_path.remove(unneeded)
+        allow_all_imports()
         gc.freeze()  # or leaving would take a last, slow look at them all

@@ -39,6 +39,16 @@ By = Annotated[
     list[str] | None, option("COLUMN", "Show each of its groups. Repeat it, or use commas.")
 ]
 
+Model = Annotated[
+    str | None, option("FILE|MODULE:NAME", "A LightGBM or XGBoost file, or a model to import.")
+]
+ModelFeatures = Annotated[
+    list[str] | None, option("COLUMN", "The model's columns, in order. Repeat it, or use commas.")
+]
+Dictionary = Annotated[
+    Path | None, option("FILE", "Each column's label, unit, low, high and sensitive.")
+]
+
 Trees = Annotated[int, option("NUMBER", "Trees in the IPC's forest.")]
 Depth = Annotated[
     int | None, option("1..6", "Of the profile tree. By default, by cross-validation.")

@@ -25,6 +25,21 @@ _LOG_EVERY = 5.0  # seconds
 _CONTROLS = {code: "?" for code in (*range(0x20), *range(0x7F, 0xA0)) if code != ord("\n")}
 
 
+class _Unneeded:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in ("sklearn", "pandas"):
+            raise ModuleNotFoundError(name=name)
+
+
+def skip_unneeded_imports() -> None:
+    """LightGBM and pyarrow import two libraries if they can: a second that few commands need."""
+    sys.meta_path.insert(0, _Unneeded())
+
+
+def allow_all_imports() -> None:
+    sys.meta_path[:] = [each for each in sys.meta_path if not isinstance(each, _Unneeded)]
+
+
 def say(text: str, *, aside: bool = False) -> None:
     """Print a result or, if `aside`, something that a program reading the result should not get."""
     typer.echo(text.translate(_CONTROLS), err=aside)
@@ -86,6 +101,7 @@ def run_reported(function: Callable[..., _R], kind: type[_R], context: typer.Con
     if out:
         result.save(out, overwrite=overwrite)
     say(result.to_json().rstrip() if json else f"{result}\n")
-    saved = "\n".join(f"{path.stem.capitalize() + ':':<10}{path}" for path in paths)
+    width = 2 + max((len(path.stem) for path in paths), default=0)
+    saved = "\n".join(f"{path.stem.capitalize() + ':':<{width}}{path}" for path in paths)
     say(saved or "Nothing was saved. Add --out DIR to keep the files.", aside=json)
     return result

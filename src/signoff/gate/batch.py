@@ -16,7 +16,7 @@ from signoff.base.files import check_free
 from signoff.gate.rule import Rule
 from signoff.reliability.scores import Columns
 from signoff.tables.arrivals import arrivals
-from signoff.tables.names import name_key
+from signoff.tables.names import renames_for
 from signoff.tables.reading import Table, is_pandas, parsed_batches
 from signoff.tables.roles import Roles
 from signoff.tables.source import Progress, Source, no_progress, one_ahead
@@ -95,7 +95,7 @@ def _decided(job: Job, tally: Tally, progress: Progress) -> Iterator[pl.DataFram
     source, outside, tally.notes = arrivals(
         job.source, job.other, job.roles, job.needed, job.as_of, progress
     )
-    tally.renamed = _renames(source.names)
+    tally.renamed = renames_for(source.names, ADDED)
     odd = 0
     for frame, columns, done in parsed_batches(source, rule.columns, job.roles.intake.blanked):
         rows = slice(tally.rows, tally.rows + frame.height)
@@ -105,20 +105,6 @@ def _decided(job: Job, tally: Tally, progress: Progress) -> Iterator[pl.DataFram
         yield frame.rename(tally.renamed).hstack(decided)
         progress("Deciding", done)
     rule.check_units(odd, tally.rows)
-
-
-def _renames(names: Sequence[str]) -> dict[str, str]:
-    """New names for input columns that would collide with ours."""
-    taken = {name_key(name) for name in names}
-    renames = {}
-    for name in names:
-        if name_key(name) in ADDED:
-            new = name
-            while name_key(new) in taken:
-                new = f"input_{new}"
-            renames[name] = new
-            taken.add(name_key(new))
-    return renames
 
 
 def _decisions(rule: Rule, columns: Columns, outside: dict[str, BoolArray]) -> pl.DataFrame:

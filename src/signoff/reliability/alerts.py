@@ -65,8 +65,8 @@ def alerts_of(rows: Cohort, threshold: float, sign: int, leads: Leads | None) ->
         alert = risk >= lowest
         ppv, lead = estimate(event, alert, patient), None
         value, low, high = (1 / each if each else None for each in (ppv.share, ppv.high, ppv.low))
-        if leads is not None and rows.stay is not None:
-            lead = _lead_time(leads.of_first_alert(lowest, rows.stay[alert & event]))
+        if leads is not None and rows.place is not None:
+            lead = _lead_time(leads.of_first_alert(lowest, rows.place[alert & event]))
         table.append(
             Alert(
                 threshold=sign * lowest + 0.0,

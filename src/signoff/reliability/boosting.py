@@ -38,6 +38,7 @@ _FOREST = {
     "bagging_fraction": 0.632,
     "bagging_freq": 1,
 }
+_MIMIC = {"objective": "regression", "num_leaves": 10, "min_data_in_leaf": 5, "max_bin": 255}
 _MOST_TREES = 200
 _PATIENCE = 15
 _FOLDS = 5
@@ -114,6 +115,27 @@ def grow_forest(
 
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(grow, range(min(count, 2))))
+
+
+def mimic(
+    matrix: FloatArray,
+    categorical: Sequence[int],
+    target: FloatArray,
+    fitting: BoolArray,
+    stopping: BoolArray,
+    seed: int,
+) -> Any:
+    """A booster that follows another model's output, for as long as that helps on `stopping`."""
+    lightgbm = _lightgbm()
+    settings = {**_COMMON, **_MIMIC, "seed": seed % 2**31}
+    data = lightgbm.Dataset(matrix[fitting], target[fitting], categorical_feature=list(categorical))
+    return lightgbm.train(
+        settings,
+        data,
+        600,
+        valid_sets=[data.create_valid(matrix[stopping], target[stopping])],
+        callbacks=[lightgbm.early_stopping(20, verbose=False, min_delta=1e-4 * target.var())],
+    )
 
 
 def forest_sum(halves: Sequence[Any], features: Sequence[FloatArray]) -> FloatArray:

@@ -11,6 +11,8 @@ import jinja2
 
 from signoff.base.errors import counted, listed
 from signoff.base.records import FEWEST_NAMED
+from signoff.explanations.explaining import Explained
+from signoff.explanations.scoring import Trust
 from signoff.gate.results import Results
 from signoff.gate.validation import Part, Validated
 from signoff.reliability.findings import Findings
@@ -18,8 +20,11 @@ from signoff.report import (
     audit_charts,
     audit_summary,
     charts,
+    explain_summary,
+    explanation_charts,
     export_wording,
     numbers,
+    trust_summary,
     validation_summary,
     wording,
 )
@@ -97,6 +102,16 @@ def render_validation(results: Validated) -> str:
     return _render("validation.html", results, results.versions, parts, axes=axes)
 
 
+def render_explanations(results: Explained) -> str:
+    """The page that compares the three methods."""
+    return _render("explanations.html", results, results.versions, ())
+
+
+def render_trust(results: Trust) -> str:
+    """A trust run's page."""
+    return _render("trust.html", results, results.versions, ())
+
+
 def _render(
     template: str, results: object, versions: object, groups: Sequence[Any], **more: object
 ) -> str:
@@ -135,6 +150,9 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"counted": counted, "listed": listed}
     environment.globals |= {"wording": wording, "charts": charts, "FEWEST_NAMED": FEWEST_NAMED}
     environment.globals |= {
+        "explained": explain_summary,
+        "explanation_charts": explanation_charts,
+        "trust": trust_summary,
         "export": export_wording,
         "audit": audit_summary,
         "audit_charts": audit_charts,

@@ -33,8 +33,8 @@ class Axis:
 
     def ticks(self) -> list[tuple[float, str]]:
         step = _step(self.high - self.low)
-        count = math.floor((self.high - self.low) / step + 1e-9)
-        values = [round(self.low + at * step, 12) for at in range(count + 1)]
+        first, last = math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9)
+        values = [round(at * step, 12) + 0.0 for at in range(first, last + 1)]
         return [(v, f"{100 * v:g}%" if self.percent else f"{v:g}") for v in values]
 
     def share(self, value: float) -> float:

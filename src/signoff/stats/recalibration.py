@@ -44,7 +44,7 @@ class Recalibration:
 def recalibrate(
     probability: FloatArray, event: BoolArray, hint: FloatArray | None = None
 ) -> Recalibration:
-    """Regress events on logit(probability), and on `hint` if given, by Newton's method.
+    """Regress events on logit(probability), and on `hint` if given.
 
     A normal prior at intercept 0 and slope 1 keeps the answer finite whatever the rows.
     """
@@ -52,6 +52,13 @@ def recalibrate(
     terms = np.column_stack(columns)
     prior = np.array([0.0, 1.0, 0.0])[: len(columns)]
     precision = np.diag(_PRIOR_SD[: len(columns)] ** -2)
+    return Recalibration(terms, *logistic(terms, event, prior, precision))
+
+
+def logistic(
+    terms: FloatArray, event: BoolArray, prior: FloatArray, precision: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Coefficients and their covariance under a normal prior, by Newton's method."""
     coefficients = np.zeros_like(prior)  # where the curvature is greatest, so no step overshoots
     for _ in range(50):
         chance = expit(terms @ coefficients)
@@ -60,4 +67,4 @@ def recalibrate(
         coefficients = coefficients + step
         if np.abs(step).max() < 1e-8:
             break
-    return Recalibration(terms, coefficients, covariance)
+    return coefficients, covariance

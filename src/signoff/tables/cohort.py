@@ -30,7 +30,7 @@ class Cohort:
     # How that column gives a probability. Until one is fitted to a score, it gives the score,
     # turned so that higher is worse.
     reading: Callable[[Column], FloatArray] = probabilities
-    stay: IntArray | None = None  # each row's place among the stays that were rolled up
+    place: IntArray | None = None  # each row's among the table's rows, or its stays
 
     def __len__(self) -> int:
         return len(self.event)
@@ -49,7 +49,7 @@ class Cohort:
             columns={name: column.take(rows) for name, column in self.columns.items()},
             event=self.event[rows],
             patient=None if self.patient is None else self.patient[rows],
-            stay=None if self.stay is None else self.stay[rows],
+            place=None if self.place is None else self.place[rows],
         )
 
     @property

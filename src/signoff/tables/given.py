@@ -82,6 +82,17 @@ def roles_again(stored: Roles, export: NewExport, **given: Any) -> Roles:
     return _updated(stored, options, given)
 
 
+def names_in(given: Names) -> list[str] | None:
+    """One name or several as a list."""
+    if given is None:
+        return None
+    return (
+        [str(given)]
+        if isinstance(given, str) or not isinstance(given, Iterable)
+        else [*map(str, given)]
+    )
+
+
 def _options(export: Mapping[str, Any], kind: type) -> dict[str, Any]:
     if unknown := export.keys() - kind.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -91,7 +102,7 @@ def _options(export: Mapping[str, Any], kind: type) -> dict[str, Any]:
 def _updated(roles: Roles, options: Mapping[str, Any], given: dict[str, Any]) -> Roles:
     given = {name: value for name, value in given.items() if value is not None}
     for name in given.keys() & {"features", "ignore", "by"}:
-        given[name] = [given[name]] if isinstance(given[name], str) else given[name]
+        given[name] = names_in(given[name])
     for name in given.keys() & {"positive", "negative"}:
         given[name] = str(given[name])
     intake, stays = roles.intake, roles.intake.stays

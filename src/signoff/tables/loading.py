@@ -155,7 +155,7 @@ def load_source(
         event[order],
         patient,
         reading,
-        None if found.rolled is None else np.flatnonzero(kept)[order],
+        np.flatnonzero(kept)[order],
     )
 
     vouched = (*(roles.features or ()), *roles.by, roles.output)

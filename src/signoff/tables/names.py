@@ -66,6 +66,27 @@ def find_columns(
     return [matches[0] for matches in found]
 
 
+def split_names(given: Iterable[str], names: Sequence[str]) -> list[str]:
+    """As `find_columns`, where 'a,b' is two columns unless it is the name of one."""
+    keys = {name_key(name) for name in names}
+    parts = [p for name in given for p in ([name] if name_key(name) in keys else name.split(","))]
+    return list(dict.fromkeys(find_columns(parts, names)))
+
+
+def renames_for(names: Sequence[str], added: Iterable[str]) -> dict[str, str]:
+    """New names for a table's columns that would collide with those to be added."""
+    taken, ours = {name_key(name) for name in names}, {name_key(name) for name in added}
+    renames = {}
+    for name in names:
+        if name_key(name) in ours:
+            new = name
+            while name_key(new) in taken:
+                new = f"input_{new}"
+            renames[name] = new
+            taken.add(name_key(new))
+    return renames
+
+
 def suggestion(missing: Iterable[str], names: Sequence[str]) -> str:
     """The names nearest to the missing ones or, if none is near, the table's names."""
     by_key = {name_key(name): name for name in names}

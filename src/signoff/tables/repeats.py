@@ -42,12 +42,19 @@ def likely_patient_columns(
         if not named and (narrow or name in traits or _SHARED.search("".join(words_in(name)))):
             continue
         levels = column.levels()
+        if not named and kinds[name] == "free text" and _sentences(levels):
+            continue
         rows, distinct = int(np.count_nonzero(levels.codes >= 0)), len(levels.keys)
         if distinct < rows and (
             named or _acts_like_one(name, levels, numbers, traits.values(), event)
         ):
             found[name] = distinct
     return found
+
+
+def _sentences(levels: Levels) -> bool:
+    """Longer than anyone's name."""
+    return bool(np.median(levels.keys.str.count_matches(" ").to_numpy()) >= 5)
 
 
 def _acts_like_one(

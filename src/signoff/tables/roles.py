@@ -6,7 +6,7 @@ from signoff.base.errors import InputError
 from signoff.base.records import Record
 from signoff.tables.intake import Intake
 from signoff.tables.joining import Link
-from signoff.tables.names import find_columns, name_key, suggestion
+from signoff.tables.names import find_columns, name_key, split_names, suggestion
 
 NO_PATIENT = "none"
 
@@ -75,11 +75,7 @@ def as_spelled(roles: Roles, ours: Sequence[str], theirs: Sequence[str] | None) 
         return find_columns([name], names)[0]
 
     def several(given: Sequence[str]) -> tuple[str, ...]:
-        # "a,b" is two columns, unless it is the name of one.
-        parts = [
-            p for name in given for p in ([name] if name_key(name) in keys else name.split(","))
-        ]
-        return tuple(sorted(set(find_columns(parts, names)), key=name_key))
+        return tuple(sorted(split_names(given, names), key=name_key))
 
     if roles.own_confidence is not None and name_key(roles.own_confidence) not in keys:
         raise InputError(

@@ -1,0 +1,1 @@
+"""Explanations of single predictions, their scores E and S, and the trust rule of Yu et al."""

@@ -1,0 +1,154 @@
+"""Patients as a matrix of numbers, and back as the frame that a model was trained on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from signoff.base.arrays import FloatArray
+from signoff.explanations.dictionary import Entry
+from signoff.tables.cells import MISSING, Column, as_text, parse_column, tidy
+from signoff.tables.kinds import holds_numbers, kind_of
+from signoff.tables.names import find_columns
+from signoff.tables.reading import Table, is_pandas, marked_batches, open_table
+
+Form = Literal["array", "pandas", "polars"]
+
+_PERSONAL = ("identifier", "date", "free text")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A whole table, as it came."""
+
+    given: Table
+    frame: pl.DataFrame
+    all_text: bool
+    marks: dict[str, Any]
+
+    @classmethod
+    def read(
+        cls, table: Table, wanted: Sequence[str], encoding: str | None, sheet: str | None
+    ) -> "Sheet":
+        source = open_table(table, wanted, encoding=encoding, sheet=sheet)
+        frames, marks, _ = zip(*marked_batches(source), strict=True)
+        return cls(table, pl.concat(frames), source.all_text, marks[-1])
+
+    def column(self, name: str) -> Column:
+        [own] = find_columns([name], self.frame.columns)
+        return parse_column(self.frame[own], self.marks.get(own, "."))
+
+    def cells(self, name: str) -> tuple[FloatArray | list[Any], Any]:
+        """Numbers, or else the values as a model knows them; and their type, if they have one."""
+        [own] = find_columns([name], self.frame.columns)
+        cells, pandas = self.frame[own], self.given
+        if is_pandas(pandas):
+            series: Any = pandas.iloc[:, self.frame.columns.index(own)]  # type: ignore[union-attr]
+            if series.dtype.kind not in "biuf":
+                return series.astype(object).where(series.notna(), None).tolist(), series.dtype
+            return cells.cast(pl.Float64).to_numpy(), series.dtype
+        if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+            return cells.cast(pl.Float64).to_numpy(), cells.dtype
+        if isinstance(self.given, pl.DataFrame | pl.LazyFrame):
+            return cells.to_list(), cells.dtype
+        if holds_numbers(column := self.column(own)):
+            return column.numbers, None
+        texts = as_text(cells)
+        return texts.set(tidy(texts).str.to_lowercase().is_in(list(MISSING)), None).to_list(), None
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column of the matrix. A category is the place of its value in `levels`; a gap is NaN."""
+
+    entry: Entry
+    levels: tuple[Any, ...] | None
+    dtype: Any
+    hidden: bool  # sensitive, or an identifier
+    flag: bool  # numbers that are only 0 and 1
+
+
+def as_matrix(
+    sheets: Sequence[Sheet], entries: Sequence[Entry]
+) -> tuple[list[Feature], list[FloatArray]]:
+    """The features, and a matrix for each table. The last table tells what kind each column is."""
+    features = []
+    matrices: list[FloatArray] = [np.empty((len(each.frame), len(entries))) for each in sheets]
+    for at, entry in enumerate(entries):
+        read = [each.cells(entry.column) for each in sheets]
+        levels, (known, dtype) = None, read[-1]
+        if isinstance(known, list):
+            lists = [_as_values(cells) for cells, _ in read]
+            levels = tuple(sorted({v for each in lists for v in each if v is not None}, key=str))
+            place = {level: float(code) for code, level in enumerate(levels)}
+            columns: list[Any] = [[place.get(value, np.nan) for value in each] for each in lists]
+        else:
+            columns = [
+                each.column(entry.column).numbers if isinstance(cells, list) else cells
+                for each, (cells, _) in zip(sheets, read, strict=True)
+            ]
+        for matrix, values in zip(matrices, columns, strict=True):
+            matrix[:, at] = np.where(np.isfinite(values), values, np.nan)
+        personal = kind_of(entry.column, sheets[-1].column(entry.column)) in _PERSONAL
+        hidden = entry.sensitive or (personal and entry.unit is None)  # no identifier has a unit
+        seen = matrices[-1][:, at]
+        flag = levels is None and bool(np.isin(seen[~np.isnan(seen)], (0, 1)).all())
+        features.append(Feature(entry, levels, dtype, hidden, flag))
+    return features, matrices
+
+
+def _as_values(cells: FloatArray | list[Any]) -> list[Any]:
+    """A small table may show only numbers, or only gaps, where the reference has a category."""
+    if isinstance(cells, list):
+        return cells
+    return [None if np.isnan(value) else f"{value:.15g}" for value in cells.tolist()]
+
+
+def as_input(
+    matrix: FloatArray,
+    features: Sequence[Feature],
+    names: Sequence[Any],
+    form: Form,
+    *,
+    categories: bool = False,
+) -> Any:
+    """Rows for a model, under the `names` that it knows. Text is a pandas category if so asked."""
+    if form == "array":
+        return matrix
+    if form == "polars":
+        columns = zip(map(str, names), features, matrix.T, strict=True)
+        return pl.DataFrame([_polars(*each) for each in columns])
+    import pandas as pd
+
+    frame = pd.DataFrame(matrix, columns=list(names))
+    for name, feature, values in zip(names, features, matrix.T, strict=True):
+        own = None if isinstance(feature.dtype, pl.DataType) else feature.dtype
+        if feature.levels is not None:
+            kind = "category" if categories and str(own) != "category" else own or object
+            levels = pd.Series([*feature.levels, None], dtype=object).astype(kind)
+            frame[name] = levels.take(_codes(values)).reset_index(drop=True)
+        elif own is not None and own.kind != "f" and not np.isnan(values).any():
+            frame[name] = frame[name].astype(own)
+    return frame
+
+
+def _polars(name: str, feature: Feature, values: FloatArray) -> pl.Series:
+    own = feature.dtype if isinstance(feature.dtype, pl.DataType) else None
+    if feature.levels is not None:
+        return pl.Series(name, [*feature.levels, None], own).gather(_codes(values))
+    return pl.Series(name, values, nan_to_null=True).cast(own or pl.Float64)
+
+
+def _codes(values: FloatArray) -> Any:
+    return np.nan_to_num(values, nan=-1).astype(np.intp)
+
+
+def in_fixed_order(matrix: FloatArray) -> FloatArray:
+    """The rows in an order that their contents decide."""
+    weights = np.random.default_rng(0).standard_normal((matrix.shape[1],))
+    key = np.zeros(len(matrix))
+    for weight, values in zip(weights, matrix.T, strict=True):
+        key += weight * np.nan_to_num(values, nan=-np.pi)
+    return matrix[np.argsort(key, kind="stable")]
