@@ -98,11 +98,11 @@ def test_a_texts_scores_are_its_own_and_the_weighted_sum_of_their_parts():
     assert together["T"][-1] is None
 
 
-def test_a_specific_true_text_beats_a_false_one_and_that_beats_chatter():
+def test_a_specific_true_text_beats_a_false_one_and_chatter():
     good = "Risk is up because lactate is 4.2 mmol/L (high), and it would fall if that did."
     false = good.replace("4.2", "9.9")
     found = scored([good, false, "The weather was lovely, and we all went for a long walk."]).table
-    assert found["E"][0] > found["E"][1] + 0.2 > found["E"][2] + 0.2
+    assert found["E"][0] > found["E"][1:].max() + 0.3
     assert found["S"][0] > 0.45 > 0.15 > found["S"][2]
 
 

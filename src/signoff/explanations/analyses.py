@@ -10,7 +10,7 @@ from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.records import Record
 from signoff.explanations.rule import TrustRule
 
-THETAS = np.arange(30, 71, 5) / 100
+THETAS = np.arange(30, 91, 5) / 100
 KAPPAS = np.arange(0, 51, 5) / 100
 
 

@@ -197,8 +197,8 @@ def _form(
     name: str, score: FloatArray, rows: Trusted, wrong: BoolArray, rule: TrustRule, scaled: bool
 ) -> Form:
     passed = rows.passed(rule)
-    own = score >= rule.threshold(rows.E) - 1e-12
-    chosen = 1.0 * passed if name == "Linear" else _top(score, int(passed.sum()))
+    margin = score - rule.threshold(rows.E)
+    own, chosen = margin >= -1e-12, _top(margin if scaled else score, int(passed.sum()))
     agreement, by_chance = 1 - np.abs(chosen - passed).mean(), 1 - 2 * passed.var()
     step = declare(score)[1]
     kept, errors = (np.bincount(step, weight, STEPS).cumsum() for weight in (None, wrong))

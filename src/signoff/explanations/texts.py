@@ -117,7 +117,11 @@ def explanation(
     if changes is None:
         sentences.append("No change was found that gives the other answer.")
     elif len(changes) > _MOST_CHANGES:
-        sentences.append(f"The nearest {other} that was found differs in {len(changes)} findings.")
+        first = sorted(changes, key=order.index)[:_MOST_GAPS]
+        sentences.append(
+            f"The answer would be {other} with {len(changes)} changes, among them to "
+            f"{_and([features[at].entry.label for at in first])}."
+        )
     else:
         were = [
             f"{features[at].entry.label} were {value_of(features[at], value, exact=True)}"

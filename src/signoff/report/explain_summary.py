@@ -35,7 +35,7 @@ def about(results: Explained) -> list[str]:
     lines.append(
         f"A counterfactual was found for {results.counterfactuals:,} of {results.patients:,}"
         + f"{median}."
-        + (f" It never changes {listed(results.fixed, most=20)}." if results.fixed else "")
+        + (f" Held fixed: {listed(results.fixed, most=20)}." if results.fixed else "")
     )
     if results.withheld:
         lines.append(
