@@ -27,7 +27,7 @@ from signoff.tables.outcomes import (
 from signoff.tables.reading import marked_batches
 from signoff.tables.roles import Roles, borrowed
 from signoff.tables.scanning import Scores, scan, times_in
-from signoff.tables.source import Progress, Source, no_progress
+from signoff.tables.source import Progress, Source, detached, no_progress
 from signoff.tables.stays import Rolled, check_event_times, roll_up
 from signoff.tables.times import Times, duration
 
@@ -212,7 +212,7 @@ def _read_columns(
     cells = []
     for frame, marks, done in marked_batches(source):
         progress("Reading", done)
-        cells.append(frame[list(dict.fromkeys(raw))])
+        cells.append(pl.DataFrame([detached(frame[name]) for name in dict.fromkeys(raw)]))
         for name in names:
             column = parse_column(frame[name], marks.get(name, "."))
             parts[name].append(roles.intake.blanked(name, column))

@@ -12,7 +12,7 @@ from signoff.tables.intake import Intake, Stays, without
 from signoff.tables.keys import Keys
 from signoff.tables.names import find_columns, name_key
 from signoff.tables.reading import parsed_batches
-from signoff.tables.source import Progress, Source
+from signoff.tables.source import Progress, Source, detached
 from signoff.tables.times import DAY, OFFSETS, Times, one_clock, plain_times, read_times
 
 _BLOCK_ROWS = 25_000
@@ -100,10 +100,7 @@ def times_in(name: str, cells: pl.Series, stays: Stays, sentinels: Sequence[str]
 
 
 def _compact(cells: pl.Series, coded: pl.Categorical) -> pl.Series:
-    """A small copy. The cells themselves would keep their whole batch in memory."""
-    if cells.dtype == pl.String:
-        return cells.cast(coded)
-    return pl.concat([cells[:1], cells[1:]], rechunk=True)
+    return cells.cast(coded) if cells.dtype == pl.String else detached(cells)
 
 
 def _settled(

@@ -54,6 +54,11 @@ def _slices(frame: pl.DataFrame) -> Batches:
         yield frame.slice(start, step), min((start + step) / max(frame.height, 1), 1.0)
 
 
+def detached(cells: pl.Series) -> pl.Series:
+    """A copy to keep. The cells themselves would keep their whole batch in memory."""
+    return pl.concat([cells[:1], cells[1:]], rechunk=True)
+
+
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """Drop the rows with nothing in any cell: in a sheet they are spacing, not patients.
 
