@@ -297,6 +297,18 @@ def test_a_damaged_model_file_gives_a_message(files, tmp_path, name, damage):
         signoff.explain(TABLE, model=tmp_path / name, **QUICK)
 
 
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost"])
+def test_numbers_that_were_categories_in_training_are_read_as_those(name, tmp_path):
+    frame = FRAME[NUMBERS].assign(
+        unit=(10 + FRAME["age"] % 3 + 3 * FRAME["died"]).astype("category")
+    )
+    model = MODELS[name]()[0].fit(frame, FRAME["died"])
+    getattr(model, "booster_", model).save_model(tmp_path / "model.json")
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    ours = signoff.explain(tmp_path / "table.csv", model=tmp_path / "model.json", **QUICK).table
+    assert ours["probability"].to_list() == pytest.approx(model.predict_proba(frame)[:25, 1])
+
+
 def test_from_a_module_to_a_certified_trust_score(command, tmp_path):
     simulated_cohort(700).write_csv(tmp_path / "table.csv")
     (tmp_path / "ours.py").write_text("def model(rows):\n    return (rows.age / 200) ** 2\n")

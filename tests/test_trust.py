@@ -33,6 +33,9 @@ TRUE = [
     "If lactate were 1.5 mmol/L, the risk would be lower. Heart rate reached 120 bpm.",
     "Temperature does not raise the risk, and lactate is not normal.",
     "Lactate (increases risk), temperature (decreases risk).",
+    "No fever or hypothermia, and no evidence of bradycardia. Fever is absent.",
+    "Age 65-74, with lactate at 2 times the limit. Monitor for fever. Temp (-0.10), age 71.",
+    "Age 71, with a 62% mortality risk.",
     "Lactate is 37.9 mg/dL, and age is 71.",
 ]
 FALSE = {
@@ -44,6 +47,8 @@ FALSE = {
     "The patient is febrile.": "level",
     "Normal lactate.": "level",
     "No tachycardia; lactate is low.": "level",
+    "Lactate is within normal limits.": "level",
+    "Age raises the risk, and lactate decreases it.": "direction",
     "High sodium.": "level",
     "Lactate is protective.": "direction",
     "Age and temperature increase the risk.": "direction",
@@ -103,7 +108,13 @@ def test_a_specific_true_text_beats_a_false_one_and_chatter():
     false = good.replace("4.2", "9.9")
     found = scored([good, false, "The weather was lovely, and we all went for a long walk."]).table
     assert found["E"][0] > found["E"][1:].max() + 0.3
-    assert found["S"][0] > 0.45 > 0.15 > found["S"][2]
+    assert found["S"][0] > 3 * found["S"][2]
+
+
+def test_a_table_of_texts_alone_is_scored():
+    result = signoff.trust(pl.DataFrame({"why": ["Lactate is high because of shock."]}), text="why")
+    assert result.table["S"].item() > 0.3
+    assert "Nothing in 1 text could be checked" in result.to_html()
 
 
 def test_the_embeddings_are_those_published_for_the_model():

@@ -73,6 +73,7 @@ def explain(
     *,
     model: Any = None,
     probability: str | None = None,
+    outcome: str | None = None,
     rows: Any = None,
     show: Any = None,
     reference: Table = None,
@@ -104,8 +105,8 @@ def explain(
     reference : typical patients to compare with. By default, the table.
     dictionary : a table or mapping with each `column`'s `label`, `unit`, `low`, `high` and
         `sensitive`.
-    features, ignore : the model's columns in its order, if it does not know them; or those to
-        leave out, such as the outcome.
+    features : the model's columns in its order, if it does not know them.
+    outcome, ignore : columns that are not features.
     fixed : the columns that no counterfactual may change. By default age, sex and the like.
     positive : the model's class that is the event, unless that is plain.
     patient, min_fidelity : for a stand-in, the patient's identifier and the least held-out R².
@@ -131,7 +132,7 @@ def explain(
         None if positive is None else str(positive),
         patient,
         names_in(features),
-        names_in(ignore) or (),
+        [*filter(None, [outcome]), *(names_in(ignore) or ())],
         names_in(fixed),
         dictionary,
     )

@@ -17,6 +17,7 @@ def explain(
     probability: Annotated[
         str | None, option("COLUMN", "With no --model: its predictions, to fit a stand-in to.")
     ] = None,
+    outcome: Annotated[str | None, option("COLUMN", "What happened: never a feature.")] = None,
     out: o.Out = None,
     rows: Annotated[str | None, option("1-20,35", "The rows to explain. By default, all.")] = None,
     show: Annotated[str | None, option("1-5,35", "The rows to show on the page.")] = None,

@@ -15,14 +15,19 @@ _NUMBER = r"[-\u2212]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.?\d+)"
 _ABOVE, _BELOW = r">=?|≥|above|over|greater than|at least", r"<=?|≤|below|under|less than|at most"
 _AMOUNT = rf"(?:(?P<above>{_ABOVE})|(?P<below>{_BELOW}))?\s*(?P<number>{_NUMBER})"
 _LINK = re.compile(
-    r"\s*(?:[:=()]|(?:of|is|was|were|at|to|level|value|count|score|measured|only|very|markedly"
+    r"\s*(?:[:=()]|(?:of|is|was|were|at|to|level|value|count|score|measured|within|only|very|markedly"
     r"|mildly|severely|slightly)(?!\w))|\s*,(?=\s*\w+\))",
     re.IGNORECASE,
 )
-_BEFORE = re.compile(r"\s+(?:(?:a|an|any|serum|blood|the)\s+)?", re.IGNORECASE)
+_BEFORE = re.compile(
+    r"\s+(?:(?:a|an|any|serum|blood|the|(?:evidence|signs?) of)\s+)?", re.IGNORECASE
+)
 _LISTS = re.compile(
     r"\s*(?::|(?:include[sd]?|are|were|due to|because of|from)(?!\w))", re.IGNORECASE
 )
+_NO_VALUE = re.compile(r"\s*(?:-?fold|times)|\s?[-\u2013]\s?\d|th\b")  # a ratio, a range or a rank
+_ABSENT = re.compile(r"\s*(?:absent|resolved|ruled out)(?!\w)", re.IGNORECASE)
+_OR = re.compile(r",?\s*n?or\s+", re.IGNORECASE)
 _SUMMARIES = {"min", "max", "mean", "last", "first", "sum", "median"}
 
 
@@ -90,15 +95,17 @@ class Reader:
             rf"(?:(?:the|a|an|this|its|their|predicted|overall|patient's)\s+)*{any_of(words.risk)}"
         )
 
+        event = any_of([*words.event, "it"])
+
         def cue(verbs: Sequence[str], adjectives: Sequence[str]) -> str:
             verb = any_of(verbs)
-            return rf"{verb}\s+(?:by(?!\w)(?!\s*\d+(?:\.\d+)?[\s%.,])|{risk})|{any_of(adjectives)}"
+            return rf"{verb}\s+(?:by(?!\w)(?!\s*\d+(?:\.\d+)?[\s%.,])|{risk}|{event})|{any_of(adjectives)}"
 
         age = r"(?P<years>\d+)[- ]years?[- ]old"
         tokens = {
             "end": r"[.;!?](?=\s|$)|\n|(?<!\w)(?:while|whereas|but|although)(?!\w)",
             "risk": rf"{any_of(words.risk)}(?:\s+of\s+[a-z]+)?(?:\s+(?:of|is|was|at)|:)?\s*"
-            rf"(?:(?:{_ABOVE}|{_BELOW})\s*)?{_NUMBER}\s*%|{_NUMBER}\s*%\s+{risk}",
+            rf"(?:(?:{_ABOVE}|{_BELOW})\s*)?{_NUMBER}\s*%|{_NUMBER}\s*%\s+(?:{event}\s+)?{risk}",
             "up": cue(words.raises, words.harmful),
             "down": cue(words.lowers, words.protective),
             "name": any_of(self._names),
@@ -171,6 +178,8 @@ class Reader:
             name, (self._levels.get(leading.get("level", "")), None)
         )
         found.denied, found.missing = "denial" in leading, "missing" in leading
+        for last in claims.mentions[-2:-1]:
+            found.denied |= last.denied and bool(_OR.fullmatch(text, last.end, found.start))
         if token.lastgroup == "age":
             found.amount = Amount(token["years"], 0, None)
             return place
@@ -186,7 +195,11 @@ class Reader:
                 and kind != "risk"
                 and (said := self._amount.match(text, place))
             ):
+                if _NO_VALUE.match(text, said.end()):
+                    return found.end
                 found.amount = _amount(said, said["unit"])
+            elif said := _ABSENT.match(text, place):
+                found.denied = True
             elif ahead and kind == "missing":
                 found.missing, said = True, ahead
             elif (

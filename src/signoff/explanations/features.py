@@ -1,6 +1,6 @@
 """Patients as a matrix of numbers, and back as the frame that a model was trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -49,7 +49,7 @@ class Sheet:
             if series.dtype.kind not in "biuf":
                 return series.astype(object).where(series.notna(), None).tolist(), series.dtype
             return cells.cast(pl.Float64).to_numpy(), series.dtype
-        if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
             return cells.cast(pl.Float64).to_numpy(), cells.dtype
         if isinstance(self.given, pl.DataFrame | pl.LazyFrame):
             return cells.to_list(), cells.dtype
@@ -71,16 +71,21 @@ class Feature:
 
 
 def as_matrix(
-    sheets: Sequence[Sheet], entries: Sequence[Entry]
+    sheets: Sequence[Sheet], entries: Sequence[Entry], coded: Collection[int] = ()
 ) -> tuple[list[Feature], list[FloatArray]]:
-    """The features, and a matrix for each table. The last table tells what kind each column is."""
+    """The features, and a matrix for each table. The last table tells what kind each column is.
+
+    The numbers of the columns at `coded` are categories to the model.
+    """
     features = []
     matrices: list[FloatArray] = [np.empty((len(each.frame), len(entries))) for each in sheets]
     for at, entry in enumerate(entries):
         read = [each.cells(entry.column) for each in sheets]
         levels, (known, dtype) = None, read[-1]
-        if isinstance(known, list):
-            lists = [_as_values(cells) for cells, _ in read]
+        if isinstance(known, list) or at in coded:
+            text = isinstance(known, list) and any(isinstance(value, str) for value in known)
+            dtype = dtype if isinstance(known, list) else None
+            lists = [_as_values(cells, text) for cells, _ in read]
             levels = tuple(sorted({v for each in lists for v in each if v is not None}, key=str))
             place = {level: float(code) for code, level in enumerate(levels)}
             columns: list[Any] = [[place.get(value, np.nan) for value in each] for each in lists]
@@ -99,11 +104,12 @@ def as_matrix(
     return features, matrices
 
 
-def _as_values(cells: FloatArray | list[Any]) -> list[Any]:
-    """A small table may show only numbers, or only gaps, where the reference has a category."""
+def _as_values(cells: FloatArray | list[Any], text: bool) -> list[Any]:
+    """Numbers as a category's values. A small table may show only numbers where others are text."""
     if isinstance(cells, list):
         return cells
-    return [None if np.isnan(value) else f"{value:.15g}" for value in cells.tolist()]
+    values = [None if np.isnan(x) else int(x) if x.is_integer() else x for x in cells.tolist()]
+    return [str(value) if text and value is not None else value for value in values]
 
 
 def as_input(
@@ -125,9 +131,10 @@ def as_input(
     frame = pd.DataFrame(matrix, columns=list(names))
     for name, feature, values in zip(names, features, matrix.T, strict=True):
         own = None if isinstance(feature.dtype, pl.DataType) else feature.dtype
-        if feature.levels is not None:
-            kind = "category" if categories and str(own) != "category" else own or object
-            levels = pd.Series([*feature.levels, None], dtype=object).astype(kind)
+        if feature.levels is not None and categories and str(own) != "category":
+            frame[name] = pd.Categorical.from_codes(_codes(values), list(feature.levels))
+        elif feature.levels is not None:
+            levels = pd.Series([*feature.levels, None], dtype=object).astype(own or object)
             frame[name] = levels.take(_codes(values)).reset_index(drop=True)
         elif own is not None and own.kind != "f" and not np.isnan(values).any():
             frame[name] = frame[name].astype(own)

@@ -90,7 +90,9 @@ class Checker:
             return
         if said.missing:
             yield _verdict("missing", math.isnan(value) != said.denied, truth)
-        yield from self._values(said, at, value, truth)
+        share = np.nan if facts.attributions is None else facts.attributions[at]
+        if not (said.amount and _is_attribution(said.amount, share)):
+            yield from self._values(said, at, value, truth)
         if said.level and math.isnan(value) and not said.denied:
             yield Verdict("level", truth)
         elif said.level and (level := self._level(said, at, value)):
@@ -155,6 +157,11 @@ class Checker:
 
 def _bare(unit: str) -> str:
     return "".join(unit.lower().split())
+
+
+def _is_attribution(amount: Amount, share: float) -> bool:
+    """As in 'temperature (-0.10)'."""
+    return not amount.unit and not amount.side and "." in amount.text and amount.fits(share)
 
 
 def _fits(amount: Amount, value: float) -> bool:

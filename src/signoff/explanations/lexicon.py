@@ -30,6 +30,7 @@ class WordLists(Record):
     missing: Words
     negation: Words
     risk: Words
+    event: Words
     raises: Words
     lowers: Words
     harmful: Words

@@ -69,6 +69,20 @@ def known_names(given: Any) -> list[str] | None:
     return None if names is None or list(names[:1]) == ["Column_0"] else list(map(str, names))
 
 
+def coded_columns(given: Any) -> set[int]:
+    """Where a booster was trained on pandas categories. Bare numbers there would be misread."""
+    if library_of(given) == "xgboost":
+        booster = given.get_booster() if hasattr(given, "get_booster") else given
+        return {at for at, kind in enumerate(booster.feature_types or ()) if kind == "c"}
+    booster = getattr(given, "booster_", given)
+    if library_of(given) != "lightgbm" or not booster.pandas_categorical:
+        return set()
+    infos = booster.dump_model(num_iteration=1)["feature_infos"]
+    return {
+        at for at, name in enumerate(booster.feature_name()) if infos.get(name, {}).get("values")
+    }
+
+
 def adapted(given: Any, features: Sequence[Feature], came_as: Form, positive: str | None) -> Model:
     """Give a model what it was trained on. A function gets the kind of frame that came."""
     library, names = library_of(given), known_names(given)

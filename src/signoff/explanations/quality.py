@@ -47,7 +47,7 @@ class Quality:
             re.compile(any_of(each), re.IGNORECASE) for each in (words.causal, words.uncertain)
         )
         self._stop = {word.lower() for word in words.stop}
-        self._shown = np.array([not feature.hidden for feature in features])
+        self._shown = np.array([not feature.hidden for feature in features], bool)
         # Document frequencies come from the features' labels, so no other text changes a score.
         labels = [set(_WORD.findall(feature.entry.label.lower())) for feature in features]
         self._frequency, self._documents = Counter(w for each in labels for w in each), len(labels)

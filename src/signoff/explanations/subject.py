@@ -15,7 +15,7 @@ from signoff.explanations.dictionary import entries_for
 from signoff.explanations.explaining import ExplainOptions, Subject
 from signoff.explanations.features import Feature, Form, Sheet, as_matrix, in_fixed_order
 from signoff.explanations.model_files import load_model
-from signoff.explanations.models import adapted, known_names
+from signoff.explanations.models import adapted, coded_columns, known_names
 from signoff.explanations.stand_in import fit_stand_in
 from signoff.explanations.texts import check_units
 from signoff.tables.checks import check_numbers
@@ -58,7 +58,9 @@ def subject_of(
         )
     names = feature_names(usual, asked, known_names(given))
     entries = entries_for(names, asked.dictionary, usual.frame.columns)
-    features, matrices = as_matrix([table, *filter(None, [reference])], entries)
+    features, matrices = as_matrix(
+        [table, *filter(None, [reference])], entries, coded_columns(given)
+    )
     check_units(features, matrices[-1])
     rows, typical = matrices[0][places], in_fixed_order(matrices[-1])
     free = _free(features, asked.fixed, usual.frame.columns)
@@ -119,7 +121,7 @@ def feature_names(
             for name in columns
             if name not in others and kind_of(name, table.column(name)) in kinds
         ]
-    if not 0 < len(names) <= MOST_FEATURES:
+    if not (0 if any_size else 1) <= len(names) <= MOST_FEATURES:
         raise InputError(
             f"There are {len(names):,} features, and there must be 1 to {MOST_FEATURES}."
         )
