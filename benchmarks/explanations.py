@@ -181,22 +181,28 @@ def against_lime(count):
         ]
 
     times = seconds(theirs), seconds(ours)
-    # Both are judged on new samples, weighted by lime's bins and kernel.
-    rng = np.random.default_rng(1)
-    drawn = np.column_stack([rng.choice(column, 5000) for column in train.to_numpy().T])
-    (near, fits), target, bins = found["signoff"], predict(drawn), peer.discretizer.discretize
-    same_for = {"lime": (bins(drawn), bins(rows)), "signoff": (near.bins(drawn), near.bins(rows))}
-    scores = []
-    for at, explanation in enumerate(found["lime"]):
-        same = {name: samples == own[at] for name, (samples, own) in same_for.items()}
-        weight = peer.base.kernel_fn(np.sqrt((~same["lime"]).sum(axis=1)))
-        slopes = np.array([value for _, value in sorted(explanation.local_exp[1])])
-        guesses = (
-            explanation.intercept[0] + same["lime"] @ slopes,
-            fits.intercept[at] + same["signoff"] @ fits.weights[at],
-        )
-        scores.append([r2_score(target, each, sample_weight=weight) for each in guesses])
-    return times, np.mean(scores, axis=0)
+    # Both are judged on new samples of each one's own kind, weighted by lime's bins and kernel.
+    rng, bins = np.random.default_rng(1), peer.discretizer.discretize
+    observed = np.column_stack([rng.choice(column, 5000) for column in train.to_numpy().T])
+    near, fits = found["signoff"]
+    fidelity = {}
+    for kind, drawn in (
+        ("observed", observed),
+        ("lime's", peer.discretizer.undiscretize(bins(observed))),
+    ):
+        target, scores = predict(drawn), []
+        same_for = [(each(drawn), each(rows)) for each in (bins, near.bins)]
+        for at, explanation in enumerate(found["lime"][:100]):
+            for_lime, for_us = (samples == own[at] for samples, own in same_for)
+            weight = peer.base.kernel_fn(np.sqrt((~for_lime).sum(axis=1)))
+            slopes = np.array([value for _, value in sorted(explanation.local_exp[1])])
+            guesses = (
+                explanation.intercept[0] + for_lime @ slopes,
+                fits.intercept[at] + for_us @ fits.weights[at],
+            )
+            scores.append([r2_score(target, each, sample_weight=weight) for each in guesses])
+        fidelity[kind] = np.mean(scores, axis=0)
+    return times, fidelity
 
 
 def speed(count):
@@ -232,7 +238,8 @@ def speed(count):
     show("`signoff.trust`, against embedding", seconds(lambda: embed(embedder, texts), 2), whole)
     times, fidelity = against_lime(count)
     show("local surrogates, against lime", *times)
-    print("\nHeld-out R² of the surrogates: lime {:.3f}, signoff {:.3f}".format(*fidelity))
+    for kind, (theirs, ours) in fidelity.items():
+        print(f"\nHeld-out R² on {kind} values: lime {theirs:.3f}, signoff {ours:.3f}")
     options = {"model": booster(), "reference": train, "dictionary": DICTIONARY}
     print(
         f"`signoff.explain` as a whole: {seconds(lambda: signoff.explain(table, **options)):.1f} s"

@@ -231,6 +231,52 @@ def test_a_stand_in_is_judged_on_held_out_rows_and_refused_when_poor():
         signoff.explain(TABLE, probability="risk", features=["age", "sex"], **QUICK)
 
 
+def test_a_stand_in_is_not_given_what_was_worked_out_from_the_probability():
+    table = TABLE.with_columns(alert=pl.col("risk") > 0.3, percent=(100 * pl.col("risk")).round())
+    with pytest.raises(signoff.InputError, match="it seems: 'alert' and 'percent'\\."):
+        signoff.explain(table, probability="risk", outcome="died", **QUICK)
+
+
+def test_a_csv_keeps_stages_codes_and_none_as_they_are(tmp_path):
+    values = {"stage": ["1", "2", "3", "4", "4a"], "code": ["010", "020"], "drug": ["None", "A"]}
+    table = pl.DataFrame({name: (each * 50)[:50] for name, each in values.items()})
+    table.write_csv(tmp_path / "table.csv")
+
+    def model(rows):
+        return np.sum(
+            [0.3 * np.asarray(rows[k] == v[-1 if k == "stage" else 0]) for k, v in values.items()],
+            0,
+        )
+
+    found = signoff.explain(tmp_path / "table.csv", model=model, **QUICK).table["probability"]
+    assert found.to_list() == pytest.approx(model(table)[:25])
+
+
+def test_the_patients_identifier_is_hidden_and_age_stays_fixed():
+    table = TABLE.with_columns(fin=5550100 + pl.int_range(1500) % 20)
+    options = {"features": ["fin", "age", "lactate"], "patient": "fin", "fixed": "lactate"}
+    result = signoff.explain(
+        table, model=lambda x: x["fin"] % 2 / 3 + x["age"] / 200, **options, **QUICK
+    )
+    assert "555" not in "".join(result.table["explanation"])
+    assert result.counterfactuals.is_empty()
+
+
+def test_the_order_of_unnamed_columns_is_never_guessed():
+    model = LogisticRegression().fit(FRAME[NUMBERS].to_numpy(), FRAME["died"])
+    with pytest.raises(signoff.InputError, match="in its order"):
+        signoff.explain(FRAME[NUMBERS[::-1]], model=model, **QUICK)
+
+
+def test_a_classifier_that_stopped_early_keeps_its_best_trees_in_a_file(tmp_path):
+    model = xgboost.XGBClassifier(n_estimators=50, early_stopping_rounds=9, n_jobs=1)
+    rows, died = FRAME[NUMBERS], FRAME["died"]
+    model.fit(rows[:700], died[:700], eval_set=[(rows[700:], died[700:])], verbose=False)
+    model.save_model(tmp_path / "model.json")
+    found = signoff.explain(FRAME, model=tmp_path / "model.json", **QUICK).table["probability"]
+    assert found.tolist() == pytest.approx(model.predict_proba(rows)[:25, 1])
+
+
 def test_a_stand_in_gives_no_reasons_where_it_is_wrong():
     table = TABLE.with_columns(TABLE["risk"].scatter(0, 0.99))
     result = signoff.explain(table, probability="risk", ignore="died", **QUICK)

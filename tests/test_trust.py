@@ -36,6 +36,7 @@ TRUE = [
     "No fever or hypothermia, and no evidence of bradycardia. Fever is absent.",
     "Age 65-74, with lactate at 2 times the limit. Monitor for fever. Temp (-0.10), age 71.",
     "Age 71, with a 62% mortality risk.",
+    "Negative for fever. Fever: no. Age 65+. Risk 62% (baseline risk 12%).",
     "Lactate is 37.9 mg/dL, and age is 71.",
 ]
 FALSE = {
@@ -49,6 +50,9 @@ FALSE = {
     "No tachycardia; lactate is low.": "level",
     "Lactate is within normal limits.": "level",
     "Age raises the risk, and lactate decreases it.": "direction",
+    "**Lactate** levels of about 9.9": "number",
+    "Predicted risk = 91%.": "number",
+    "Protective factors:\n- temperature\n- lactate": "direction",
     "High sodium.": "level",
     "Lactate is protective.": "direction",
     "Age and temperature increase the risk.": "direction",
@@ -115,6 +119,13 @@ def test_a_table_of_texts_alone_is_scored():
     result = signoff.trust(pl.DataFrame({"why": ["Lactate is high because of shock."]}), text="why")
     assert result.table["S"].item() > 0.3
     assert "Nothing in 1 text could be checked" in result.to_html()
+
+
+def test_boilerplate_in_the_same_sentence_and_repeats_in_a_short_text_gain_nothing():
+    text = "The main findings here today are a lactate of 4.2 mmol/L and an age of 71"
+    padded = f"{text}, which may therefore be wrong because models can err"
+    E = scored([text, padded, "Lactate 4.2.", "Lactate 4.2" + " lactate" * 12]).table["E"]
+    assert max(E[1] - E[0], E[3] - E[2]) <= 0.02
 
 
 def test_the_embeddings_are_those_published_for_the_model():
@@ -231,6 +242,15 @@ def test_e_is_credited_only_when_it_tells_something():
     assert tells(300) <= 7
     assert tells(100, copies=8) <= 3
     assert tells(40, telling=0.15) >= 30
+
+
+def test_e_gets_no_credit_for_showing_which_answer_was_given():
+    rng = np.random.default_rng(0)
+    chance = rng.uniform(0.05, 0.95, 3000)
+    right = (rng.random(3000) < chance**2) == (chance >= 0.5)
+    E = np.where(chance >= 0.5, 0.3, 0.6)
+    rows = Trusted(chance, np.maximum(chance, 1 - chance), E, E)
+    assert not beyond_confidence(rows, right, None, 1500).tells
 
 
 @pytest.mark.usefixtures("real_data")

@@ -107,7 +107,8 @@ def explain(
         `sensitive`.
     features : the model's columns in its order, if it does not know them.
     outcome, ignore : columns that are not features.
-    fixed : the columns that no counterfactual may change. By default age, sex and the like.
+    fixed : columns that no counterfactual may change, besides age, sex and the like. 'none' frees
+        those.
     positive : the model's class that is the event, unless that is plain.
     patient, min_fidelity : for a stand-in, the patient's identifier and the least held-out R².
     samples : of the local surrogates.
@@ -118,7 +119,7 @@ def explain(
     >>> def model(rows):
     ...     return (rows["age"] / 120).clip(0, 1)
     >>> table = simulated_cohort(100).select("age")
-    >>> print(explain(table, model=model, rows=1, fixed=[]).table["explanation"][0])
+    >>> print(explain(table, model=model, rows=1, fixed="none").table["explanation"][0])
     ... # doctest: +ELLIPSIS
     The model gives a risk of 55.0% and answers yes. The risk is raised by age of 66. The answer ...
     """

@@ -70,6 +70,7 @@ def trust(
     outcome: str | None = None,
     attributions: Table = None,
     model: Any = None,
+    reference: Table = None,
     dictionary: Table = None,
     features: Names = None,
     ignore: Names = None,
@@ -130,9 +131,12 @@ def trust(
     )
     patients = Sheet.read(table, [*filter(None, [text, outcome, probability])], encoding, sheet)
     shares = None if attributions is None else Sheet.read(attributions, [], encoding, None)
+    typical = None if reference is None else Sheet.read(reference, [], encoding, None)
 
-    given = gather_texts(patients, text, earlier, shares, asked, options, progress)
+    given = gather_texts(patients, text, earlier, shares, typical, asked, options, progress)
     scores = score_texts(given, load_embedder(str(embedder)), words, statements, progress)
+    if earlier and 2 * sum(map(bool, scores.faults)) > max(len(given.texts), 10):
+        raise InputError("Most texts are not of these rows. Give the table as it was explained.")
     progress("Analysing", 0.0)
     sources = tuple(dict.fromkeys(each.source for each in statements.guidelines))
     results = analyse(patients, given, scores, roles, rule, options, sources, title)

@@ -1,6 +1,5 @@
 """`signoff explain`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,14 +20,12 @@ def explain(
     out: o.Out = None,
     rows: Annotated[str | None, option("1-20,35", "The rows to explain. By default, all.")] = None,
     show: Annotated[str | None, option("1-5,35", "The rows to show on the page.")] = None,
-    reference: Annotated[
-        Path | None, option("FILE", "Typical patients to compare with. By default, the table.")
-    ] = None,
+    reference: o.Reference = None,
     dictionary: o.Dictionary = None,
     features: o.ModelFeatures = None,
     ignore: o.Ignore = None,
     fixed: Annotated[
-        list[str] | None, option("COLUMN", "No counterfactual changes it. By default age and sex.")
+        list[str] | None, option("COLUMN", "Never changed, as age and sex; 'none' frees those.")
     ] = None,
     positive: o.Positive = None,
     patient: o.Patient = None,

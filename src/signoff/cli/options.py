@@ -45,6 +45,9 @@ Model = Annotated[
 ModelFeatures = Annotated[
     list[str] | None, option("COLUMN", "The model's columns, in order. Repeat it, or use commas.")
 ]
+Reference = Annotated[
+    Path | None, option("FILE", "Typical patients to compare with. By default, the table.")
+]
 Dictionary = Annotated[
     Path | None, option("FILE", "Each column's label, unit, low, high and sensitive.")
 ]

@@ -22,6 +22,7 @@ def trust(
         Path | None, option("FILE", "For --text: a column a feature, and a row a patient.")
     ] = None,
     model: o.Model = None,
+    reference: o.Reference = None,
     dictionary: o.Dictionary = None,
     features: o.ModelFeatures = None,
     ignore: o.Ignore = None,

@@ -15,8 +15,8 @@ _NUMBER = r"[-\u2212]?(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d*\.?\d+)"
 _ABOVE, _BELOW = r">=?|≥|above|over|greater than|at least", r"<=?|≤|below|under|less than|at most"
 _AMOUNT = rf"(?:(?P<above>{_ABOVE})|(?P<below>{_BELOW}))?\s*(?P<number>{_NUMBER})"
 _LINK = re.compile(
-    r"\s*(?:[:=()]|(?:of|is|was|were|at|to|level|value|count|score|measured|within|only|very|markedly"
-    r"|mildly|severely|slightly)(?!\w))|\s*,(?=\s*\w+\))",
+    r"\s*(?:[:=()]|(?:of|is|was|were|at|to|levels?|about|around|approximately|value|count|score|measured|within|only|very|markedly"
+    r"|mildly|severely|slightly)(?!\w))|\s*,(?=\s*\w+\))|\s+[-\u2013](?=\s)",
     re.IGNORECASE,
 )
 _BEFORE = re.compile(
@@ -25,9 +25,15 @@ _BEFORE = re.compile(
 _LISTS = re.compile(
     r"\s*(?::|(?:include[sd]?|are|were|due to|because of|from)(?!\w))", re.IGNORECASE
 )
-_NO_VALUE = re.compile(r"\s*(?:-?fold|times)|\s?[-\u2013]\s?\d|th\b")  # a ratio, a range or a rank
+_NO_VALUE = re.compile(
+    r"\s*(?:-?fold|times)|\s?[-\u2013]\s?\d|th\b|\+"
+)  # a ratio, a range or a rank
 _ABSENT = re.compile(r"\s*(?:absent|resolved|ruled out)(?!\w)", re.IGNORECASE)
 _OR = re.compile(r",?\s*n?or\s+", re.IGNORECASE)
+_MARKUP = {ord("*"): " ", ord("`"): " "}
+_BULLET = re.compile(r"\n[ \t]*[-\u2022 ] ")
+_NOT_THEIRS = re.compile(r"baseline|average|typical|surviv", re.IGNORECASE)
+_ANSWER = re.compile(r"\s*(?:(yes|true)|no|false)(?=\s*(?:[,.;)\n]|$))", re.IGNORECASE)
 _SUMMARIES = {"min", "max", "mean", "last", "first", "sum", "median"}
 
 
@@ -57,6 +63,7 @@ class Mention:
     level: str | None = None
     term: Finding | None = None  # if the level comes from a word such as 'fever'
     denied: bool = False
+    affirmed: bool = False
     missing: bool = False
     amount: Amount | None = None
     category: str | None = None
@@ -69,7 +76,7 @@ class Claims:
     mentions: list[Mention] = field(default_factory=list)
     risks: list[Amount] = field(default_factory=list)  # in percent
     strays: list[Amount] = field(default_factory=list)  # numbers of no known finding
-    clauses: list[str] = field(default_factory=list)
+    starts: list[int] = field(default_factory=lambda: [0])  # of the clauses
 
 
 @dataclass(frozen=True)
@@ -98,13 +105,14 @@ class Reader:
         event = any_of([*words.event, "it"])
 
         def cue(verbs: Sequence[str], adjectives: Sequence[str]) -> str:
-            verb = any_of(verbs)
-            return rf"{verb}\s+(?:by(?!\w)(?!\s*\d+(?:\.\d+)?[\s%.,])|{risk}|{event})|{any_of(adjectives)}"
+            by = r"by(?!\w)(?!\s*\d+(?:\.\d+)?[\s%.,])"  # not 'raised by 2'
+            return rf"{any_of(verbs)}\s+(?:{by}|{risk}|{event})|{any_of(adjectives)}"
 
         age = r"(?P<years>\d+)[- ]years?[- ]old"
         tokens = {
             "end": r"[.;!?](?=\s|$)|\n|(?<!\w)(?:while|whereas|but|although)(?!\w)",
-            "risk": rf"{any_of(words.risk)}(?:\s+of\s+[a-z]+)?(?:\s+(?:of|is|was|at)|:)?\s*"
+            "risk": rf"{any_of(words.risk)}(?:\s+score|\s+of\s+(?:[a-z]+-[a-z]+\s+)?[a-z]+)?"
+            rf"(?:\s+(?:of|is|was|at)|\s*[:=])?\s*"
             rf"(?:(?:{_ABOVE}|{_BELOW})\s*)?{_NUMBER}\s*%|{_NUMBER}\s*%\s+(?:{event}\s+)?{risk}",
             "up": cue(words.raises, words.harmful),
             "down": cue(words.lowers, words.protective),
@@ -131,19 +139,22 @@ class Reader:
         }
 
     def read(self, text: str) -> Claims:
-        claims, place, opened = Claims(), 0, 0
+        claims, place, text = Claims(), 0, text.translate(_MARKUP)
         cues: list[_Cue] = []
         before: list[re.Match[str]] = []  # the words that lead up to a name, such as 'no high'
         while True:
             token = self._token.search(text, place)
             kind = "end" if token is None else str(token.lastgroup)
             if token is None or kind == "end":
-                _settle(text, [m for m in claims.mentions if m.clause == len(claims.clauses)], cues)
-                claims.clauses.append(text[opened : token.start() if token else None])
+                _settle(
+                    text, [m for m in claims.mentions if m.clause == len(claims.starts) - 1], cues
+                )
                 if token is None:
                     return claims
-                cues, before = [], []
-                place = opened = token.end()
+                place, before = token.end(), []
+                listed = _BULLET.match(text, token.start())  # a heading speaks of its list
+                cues = [cue for cue in cues[-1:] if listed and cue.forward]
+                claims.starts.append(place)
                 continue
             place = token.end()
             if before and not _BEFORE.fullmatch(text, before[-1].end(), token.start()):
@@ -157,7 +168,8 @@ class Reader:
             elif kind == "missing" and _LISTS.match(text, place):
                 cues.append(_Cue(kind, place, True))
             elif kind == "risk" and (said := re.search(_AMOUNT, token[0], re.IGNORECASE)):
-                claims.risks.append(_amount(said, "%"))
+                if not _NOT_THEIRS.search(text, max(token.start() - 12, 0), place + 12):
+                    claims.risks.append(_amount(said, "%"))
             elif kind == "stray" and (said := self._amount.match(text, token.start())):
                 claims.strays.append(_amount(said, said["unit"]))
             elif kind == "hypothetical":
@@ -172,7 +184,7 @@ class Reader:
         place = token.end()
         if name not in self._names:
             return place
-        found = Mention(self._names[name], token.start(), place, len(claims.clauses))
+        found = Mention(self._names[name], token.start(), place, len(claims.starts) - 1)
         claims.mentions.append(found)
         found.level, found.term = self._terms.get(
             name, (self._levels.get(leading.get("level", "")), None)
@@ -200,6 +212,8 @@ class Reader:
                 found.amount = _amount(said, said["unit"])
             elif said := _ABSENT.match(text, place):
                 found.denied = True
+            elif not values and (said := _ANSWER.match(text, place)):
+                found.denied, found.affirmed = not said[1], bool(said[1])
             elif ahead and kind == "missing":
                 found.missing, said = True, ahead
             elif (

@@ -128,8 +128,8 @@ def beyond_confidence(
 ) -> Beyond | None:
     """Two logistic models of being right, one with E, and their paired losses on held-out rows.
 
-    C enters as a bent line, so that E gets no credit for mending its calibration. If E tells
-    nothing, the model with it is no better, and the interval is above 0 once in 40 times at most.
+    C enters as a bent line, with the answer, so that E gets no credit for mending its calibration.
+    If E tells nothing, the model with it is no better, and the interval is seldom above 0.
     """
     counts = [np.count_nonzero(side == each) for side in np.split(right, [cut]) for each in (0, 1)]
     if min(counts) < _FEWEST_ERRORS or rows.E[:cut].std() < 1e-9:
@@ -137,7 +137,8 @@ def beyond_confidence(
     odds = logit(rows.C.clip(1e-3, 1 - 1e-3))
     bends = [np.maximum(odds - knot, 0) for knot in np.quantile(odds[:cut], [0.25, 0.5, 0.75])]
     standard = (rows.E - rows.E[:cut].mean()) / rows.E[:cut].std()
-    terms = np.column_stack([np.ones(len(odds)), odds, *bends, standard])
+    yes = np.abs(rows.C - rows.probability) < 1e-9
+    terms = np.column_stack([np.ones(len(odds)), odds, *bends, yes, yes * odds, standard])
     losses, aucs = [], []
     for used in (terms[:, :-1], terms):
         precision = np.diag([0.01, 0.01, *[1.0] * (used.shape[1] - 2)])

@@ -65,7 +65,10 @@ def entries_for(names: Sequence[str], dictionary: Table, columns: Sequence[str])
 
 def _read(dictionary: Any) -> dict[str, Entry]:
     if isinstance(dictionary, Mapping):
-        rows = [{"column": name, **fields} for name, fields in dictionary.items()]
+        rows = [
+            {"column": name, **(fields if isinstance(fields, Mapping) else {"label": fields})}
+            for name, fields in dictionary.items()
+        ]
         keys = dict.fromkeys(["column", *(key for row in rows for key in row)])
         texts = {k: [None if row.get(k) is None else str(row[k]) for row in rows] for k in keys}
         dictionary = pl.DataFrame(texts, dict.fromkeys(keys, pl.String))

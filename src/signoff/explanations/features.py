@@ -53,10 +53,13 @@ class Sheet:
             return cells.cast(pl.Float64).to_numpy(), cells.dtype
         if isinstance(self.given, pl.DataFrame | pl.LazyFrame):
             return cells.to_list(), cells.dtype
-        if holds_numbers(column := self.column(own)):
+        column, texts = self.column(own), as_text(cells)
+        # A stage of '4a' is no gap, a code of '010' no number, and 'None' may well be a category.
+        coded = column.unreadable.mean() > 0.005 or texts.str.contains(r"^0\d+$").any()
+        if holds_numbers(column) and not coded:
             return column.numbers, None
-        texts = as_text(cells)
-        return texts.set(tidy(texts).str.to_lowercase().is_in(list(MISSING)), None).to_list(), None
+        gaps = tidy(texts).str.to_lowercase().is_in(list(MISSING - {"none"}))
+        return texts.set(gaps, None).to_list(), None
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ def gather_texts(
     text: str | None,
     earlier: Earlier | None,
     attributions: Sheet | None,
+    reference: Sheet | None,
     asked: Asked,
     options: ExplainOptions,
     progress: Progress,
@@ -63,7 +64,7 @@ def gather_texts(
         return texts_of(features, matrix, table.frame[name], chance, attributions, None, None)
 
     progress("Attributing", 0.0)
-    subject = subject_of(table, None, np.arange(rows), asked, options)
+    subject = subject_of(table, reference, np.arange(rows), asked, options)
     model, features, matrix = subject.model, list(subject.features), subject.rows
     chance = model(matrix)
     shares = attribute(model, matrix, chance, subject.reference, options.seed).values

@@ -90,6 +90,8 @@ class Checker:
             return
         if said.missing:
             yield _verdict("missing", math.isnan(value) != said.denied, truth)
+        elif feature.flag and (said.denied or said.affirmed) and not math.isnan(value):
+            yield _verdict("number", value == said.affirmed, truth)
         share = np.nan if facts.attributions is None else facts.attributions[at]
         if not (said.amount and _is_attribution(said.amount, share)):
             yield from self._values(said, at, value, truth)

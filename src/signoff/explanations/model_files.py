@@ -70,7 +70,10 @@ def _from_file(path: Path) -> Any:
 def _booster(library: str, path: Path) -> Any:
     module = importlib.import_module(library)
     if library == "xgboost":
-        return module.Booster(model_file=bytearray(path.read_bytes()))
+        booster = module.Booster(model_file=bytearray(path.read_bytes()))
+        # A classifier that stopped early predicts with its best trees, and a bare booster with all.
+        best = booster.attr("scikit_learn") and booster.attr("best_iteration")
+        return booster[: int(best) + 1] if best else booster
     text = path.read_text("utf-8-sig")  # with its line endings as LightGBM wrote them
     sizes = re.search(r"^tree_sizes=(.*)$", text, re.MULTILINE)
     if "\nend of trees" not in text or not sizes or len(sizes[1].split()) != text.count("\nTree="):

@@ -97,14 +97,16 @@ def adapted(given: Any, features: Sequence[Feature], came_as: Form, positive: st
 
     if hasattr(given, "predict_proba"):
         return Model(given, rows, given.predict_proba, _event_is_first(given, positive))
+    flipped = str(positive).lower() in ("0", "false")  # these give the probability of 1
     if library:
-        return Model(given, rows, given.predict if library == "lightgbm" else given.inplace_predict)
+        predict = given.predict if library == "lightgbm" else given.inplace_predict
+        return Model(given, rows, predict, flipped)
     if not callable(given) or isinstance(given, type):
         raise InputError(
             f"The model is a {type(given).__name__}. It needs predict_proba, or must be a "
             "function from a frame to probabilities."
         )
-    return Model(given, rows, given)
+    return Model(given, rows, given, flipped)
 
 
 def _event_is_first(given: Any, positive: str | None) -> bool:

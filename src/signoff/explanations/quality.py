@@ -70,27 +70,30 @@ class Quality:
         kinds: set[str] = set()
         cited: dict[int, set[int]] = {}  # each clause's relevant findings
         rest, place = [], 0
+        leads = []  # the words beside each of those, and all before it in its clause
         for said, verdicts in zip(grounded.claims.mentions, grounded.verdicts, strict=True):
             own = next((at for at in said.columns if at in relevant), None)
             if own is None or any(each.fault for each in verdicts):
                 continue
             rest.append(text[place : said.start])
-            place = said.end
+            place, before = said.end, text[grounded.claims.starts[said.clause] : said.start]
+            after = " ".join(re.split(r"[,.;]", text[place : place + 60])[0].split()[:2])
+            leads.append((f"{' '.join(before.split()[-5:])} | {after}", f"{before} | {after}"))
             cited.setdefault(said.clause, set()).add(own)
             if own in drivers and not said.hypothetical:
                 true = {each.kind for each in verdicts} & {"number", "missing", "level"}
                 terms |= {(own, "name"), *([(own, "value")] * bool(true - {"level"}))}
                 kinds |= self._categories[own] | (true - {"missing"})
         others = set(_WORD.findall(" ".join([*rest, text[place:]]).lower())) - self._stop
-        clauses = [grounded.claims.clauses[at] for at in cited]
-        causes = {each.lower() for clause in clauses for each in self._causal.findall(clause)}
+        causes = {each.lower() for lead in leads for each in self._causal.findall(lead[0])}
         findings = len({at for each in cited.values() for at in each})
+        words = text.lower().split()
         return [
             min(self._cosine(len(terms), others, len(drivers)) / _FULL_COSINE, 1),
             min(len(causes), findings, _OPTIMAL_CAUSES) / _OPTIMAL_CAUSES,
             min(len(kinds) / _FULL_CATEGORIES, 1),
-            conciseness(len(text.split())),
-            float(any(map(self._uncertain.search, clauses))),
+            conciseness(len(words) if len({*words}) >= 10 else len({*words})),
+            float(any(self._uncertain.search(lead[1]) for lead in leads)),
             fidelity if terms else 0.0,
         ]
 

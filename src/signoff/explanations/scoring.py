@@ -39,6 +39,7 @@ class Texts:
 class Scores:
     parts: dict[str, FloatArray]  # E and S, and their parts as E_evidence and so on
     claims: IntArray
+    unread: int  # numbers that belong to no known finding
     faults: list[list[tuple[Kind, str]]]  # each with its kind
 
 
@@ -81,6 +82,7 @@ class Trust(Record):
     has_fidelity: bool
     spreads: tuple[Spread, ...]
     claims: int
+    unread_numbers: int
     unchecked_texts: int  # those in which nothing could be checked
     faulty_texts: int
     faults: dict[str, int]
@@ -96,12 +98,14 @@ def score_texts(
     given: Texts, embedder: Any, lexicon: Lexicon, guidelines: Guidelines, progress: Progress
 ) -> Scores:
     checker, quality = Checker(given.features, lexicon), Quality(given.features, lexicon)
+    unread = 0
     of_e, claims, faults, values = [], [], [], []
     for at, (text, facts) in enumerate(zip(given.texts, given.facts, strict=True)):
         progress("Checking texts", at / len(given.texts))
         grounded = checker.check(text, facts)
         fidelity = 0.0 if given.fidelity is None else float(given.fidelity[at])
         of_e.append(quality.parts(text, grounded, facts, fidelity))
+        unread += len(grounded.claims.strays)
         claims.append(len(grounded.checked))
         faults.append(list(dict.fromkeys((v.kind, v.fault) for v in grounded.checked if v.fault)))
         true = {
@@ -116,7 +120,7 @@ def score_texts(
     for name, weights, found in (("E", E_WEIGHTS, np.array(of_e)), ("S", S_WEIGHTS, of_s)):
         parts[name] = (found @ list(weights.values())).round(9).clip(0, 1)
         parts |= {f"{name}_{part}": values for part, values in zip(weights, found.T, strict=True)}
-    return Scores(parts, np.array(claims), faults)
+    return Scores(parts, np.array(claims), unread, faults)
 
 
 def spreads_of(scores: Scores) -> tuple[Spread, ...]:

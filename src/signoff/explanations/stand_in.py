@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
-from signoff.base.errors import InputError
+from signoff.base.errors import InputError, listed
 from signoff.base.records import Record
 from signoff.explanations.features import Feature
 from signoff.explanations.models import Model
@@ -59,6 +59,26 @@ def fit_stand_in(
             "be true of the model. Add the columns that the model uses, or give the --model itself."
         )
     return model, fidelity
+
+
+def check_not_derived(features: Sequence[Feature], matrix: FloatArray, chance: FloatArray) -> None:
+    """Refuse a column that only steps with the probability, as an alert or a decile does."""
+    derived = []
+    for feature, values in zip(features, matrix[np.argsort(chance)].T, strict=True):
+        values = values[~np.isnan(values)]
+        counts = np.sort(np.unique(values, return_counts=True)[1])
+        if len(counts) < 2 or counts[:-1].sum() < 20:
+            continue
+        steps = np.sign(np.diff(values))
+        turns = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
+        few_runs = len(counts) <= 20 and np.count_nonzero(steps) <= 2 * len(counts)
+        if few_runs or (len(counts) > 20 and turns < 0.05 * np.count_nonzero(steps)):
+            derived.append(feature.entry.column)
+    if derived:
+        raise InputError(
+            f"Worked out from the probability, it seems: {listed(derived)}. A stand-in would give "
+            "that as its reason. Leave it out (--ignore), or list the model's inputs in --features."
+        )
 
 
 def reproduced(ours: FloatArray, theirs: FloatArray, threshold: float) -> BoolArray:

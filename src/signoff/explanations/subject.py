@@ -15,8 +15,8 @@ from signoff.explanations.dictionary import entries_for
 from signoff.explanations.explaining import ExplainOptions, Subject
 from signoff.explanations.features import Feature, Form, Sheet, as_matrix, in_fixed_order
 from signoff.explanations.model_files import load_model
-from signoff.explanations.models import adapted, coded_columns, known_names
-from signoff.explanations.stand_in import fit_stand_in
+from signoff.explanations.models import adapted, coded_columns, known_names, library_of
+from signoff.explanations.stand_in import check_not_derived, fit_stand_in
 from signoff.explanations.texts import check_units
 from signoff.tables.checks import check_numbers
 from signoff.tables.cohort import probabilities
@@ -27,7 +27,7 @@ from signoff.tables.roles import NO_PATIENT, Roles
 
 MOST_ROWS, MOST_FEATURES = 100_000, 500
 
-_UNCHANGING = {"age", "sex", "gender", "male", "female", "race", "ethnicity", "height"}
+_UNCHANGING = re.compile(r"age(in)?(y|yrs?|years?)?|sex|gender|(fe)?male|race|ethnicity|height")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,22 @@ def subject_of(
             f"{len(usual.frame)}. Give a table of typical patients with --reference."
         )
     names = feature_names(usual, asked, known_names(given))
+    by_position = known_names(given) is None and (
+        library_of(given) or hasattr(given, "n_features_in_")
+    )
+    told_apart = asked.features or asked.probability or all(map(str.isdigit, names))
+    if by_position and not told_apart:
+        raise InputError(
+            "The model does not know its columns' names. List them in its order with --features."
+        )
     entries = entries_for(names, asked.dictionary, usual.frame.columns)
+    # The patient's identifier is hidden, whatever its name and values.
+    entries = [
+        e.model_copy(update={"sensitive": True})
+        if name_key(e.column) == name_key(asked.patient or "")
+        else e
+        for e in entries
+    ]
     features, matrices = as_matrix(
         [table, *filter(None, [reference])], entries, coded_columns(given)
     )
@@ -78,6 +93,8 @@ def subject_of(
     if named := asked.patient and asked.patient.lower() != NO_PATIENT:
         patient += usual.column(str(asked.patient)).levels().codes
     known = in_fixed_order(np.column_stack([matrices[-1], chance, patient])[~np.isnan(chance)])
+    if asked.features is None:
+        check_not_derived(features, known[:, :-2], known[:, -2])
     who = np.unique(known[:, -1], return_inverse=True)[1] if named else np.arange(len(known))
     model, fidelity = fit_stand_in(
         known[:, :-2],
@@ -147,11 +164,16 @@ def places_of(wanted: Any, option: str, rows: int, most: int) -> IntArray:
 
 
 def _free(features: Sequence[Feature], fixed: Sequence[str] | None, columns: Sequence[str]) -> Any:
-    names = [feature.entry.column for feature in features]
-    if fixed is None:
-        fixed = [name for name in names if _UNCHANGING.intersection(words_in(name))]
-    held = {name_key(name) for name in split_names([n for n in fixed if n != "none"], columns)}
-    return np.array([not f.hidden and name_key(f.entry.column) not in held for f in features])
+    """Age, sex and the like are held as well as those named, unless 'none' is among them."""
+    usual = fixed is None or (bool(fixed) and "none" not in fixed)
+    named = {*map(name_key, split_names([n for n in fixed or () if n != "none"], columns))}
+
+    def held(feature: Feature) -> bool:
+        words = words_in(f"{feature.entry.column} {feature.entry.label}")
+        unchanging = usual and any(map(_UNCHANGING.fullmatch, words))
+        return feature.hidden or unchanging or name_key(feature.entry.column) in named
+
+    return np.array([not held(feature) for feature in features])
 
 
 def probabilities_in(table: Sheet, name: str) -> FloatArray:

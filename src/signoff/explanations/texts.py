@@ -81,6 +81,8 @@ def finding(feature: Feature, value: float) -> str:
 
 def opening(chance: float, threshold: float) -> str:
     risk = "under 0.1%" if chance < 0.001 else "over 99.9%" if chance > 0.999 else f"{chance:.1%}"
+    if chance < threshold and risk == f"{threshold:.1%}":
+        risk = f"under {risk}"
     return f"The model gives a risk of {risk} and answers {'yes' if chance >= threshold else 'no'}."
 
 

@@ -72,6 +72,7 @@ def analyse(
         has_fidelity=given.fidelity is not None,
         spreads=spreads_of(scores),
         claims=scores.claims.sum(),
+        unread_numbers=scores.unread,
         unchecked_texts=int(np.count_nonzero(scores.claims == 0)),
         faulty_texts=len(faulty),
         faults=fault_counts(scores),

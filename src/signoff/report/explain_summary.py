@@ -40,6 +40,7 @@ def about(results: Explained) -> list[str]:
     if results.withheld:
         lines.append(
             f"Withheld as sensitive or identifying: {counted(results.withheld, 'column')}."
+            " If a measurement was taken for an identifier, give it a unit in the dictionary."
         )
     return lines
 

@@ -7,7 +7,7 @@ from signoff.report.numbers import decimal, percent, relative
 
 NO_GUARANTEE = (
     "E and S are not validated against clinicians, and the rule has no error guarantee. "
-    "To act on T, certify it: signoff certify scores.csv --confidence T."
+    "To act on T, give scores.csv to signoff certify, with --confidence T."
 )
 FAULTS = {
     "number": "a wrong value",
@@ -33,8 +33,12 @@ def grounding(results: Trust) -> list[str]:
     lines += [f"With {FAULTS[kind]}: {counted(n, 'text')}." for kind, n in results.faults.items()]
     if results.unchecked_texts and results.claims:
         lines.append(f"Nothing could be checked in {counted(results.unchecked_texts, 'text')}.")
+    if results.unread_numbers:
+        lines.append(
+            f"Tied to no column, so not checked: {counted(results.unread_numbers, 'number')}."
+        )
     if not results.has_attributions:
-        lines.append("With no attributions, directions were not checked.")
+        lines.append("With no attributions, directions were not checked, and E counts any feature.")
     if not results.has_fidelity:
         lines.append("With no model, fidelity is 0, so E is at most 0.9.")
     return lines
