@@ -12,10 +12,10 @@ from benchmarks.common import print_header, print_row, runs_wanted
 from benchmarks.physionet import DICTIONARY, booster, cohort
 from signoff.explanations.attributions import attribute
 from signoff.explanations.explaining import ExplainOptions
-from signoff.explanations.features import Sheet
 from signoff.explanations.local import Neighbourhood
 from signoff.explanations.semantic import MINILM, embed, load_embedder
 from signoff.explanations.subject import Asked, subject_of
+from signoff.tables.sheet import Sheet
 
 TEMPERATURES = [f"Temp_{end}" for end in ("last", "max", "mean", "min")]
 BOILERPLATE = (

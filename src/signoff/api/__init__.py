@@ -4,6 +4,9 @@ from signoff.api.auditing import Audit, audit
 from signoff.api.certification import Certification, certify
 from signoff.api.demonstration import demo
 from signoff.api.explaining import Explanations, explain
+from signoff.api.panel_demonstration import panel_demo
+from signoff.api.panel_scoring import PanelScore, score_panel
+from signoff.api.panels import Panel, new_panel, open_panel
 from signoff.api.trusting import TrustAnalysis, trust
 from signoff.api.validating import Validation, validate
 from signoff.base.errors import InputError
@@ -16,6 +19,8 @@ __all__ = [
     "Explanations",
     "Gate",
     "InputError",
+    "Panel",
+    "PanelScore",
     "TrustAnalysis",
     "TrustRule",
     "Validation",
@@ -24,6 +29,10 @@ __all__ = [
     "demo",
     "explain",
     "load_gate",
+    "new_panel",
+    "open_panel",
+    "panel_demo",
+    "score_panel",
     "trust",
     "validate",
 ]

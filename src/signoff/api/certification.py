@@ -6,6 +6,7 @@ from typing import Literal, Unpack
 
 from signoff.api.inputs import check_threshold, configurable, refuse_mistakes, threshold_for
 from signoff.api.outputs import Reported
+from signoff.api.panel_scoring import File, ruling_for
 from signoff.base.errors import InputError
 from signoff.base.options import checked
 from signoff.gate.candidates import named_groups
@@ -62,6 +63,8 @@ def certify(
     score: str | None = None,
     max_error: float | None = None,
     max_missed: float | None = None,
+    panel: File | None = None,
+    policy: File | None = None,
     delta: float = 0.05,
     threshold: float | Literal["youden"] | None = None,
     positive: Label | None = None,
@@ -100,6 +103,8 @@ def certify(
     max_error : the highest share of wrong answers among automatic ones.
     max_missed : the highest share of all events answered "no" automatically. By default
         `max_error`; 1 lifts it.
+    panel, policy : a study, and the committee's file that makes budgets of its result, or allows
+        no autonomy. The two budgets above can then only be stricter. See docs/panel.md.
     delta : the accepted chance of a false certificate.
     threshold : the prediction is yes from this up, by default 0.5. 'youden' fits it.
     positive, negative : the outcome's labels, unless they are 0/1, -1/1, true/false or yes/no.
@@ -136,12 +141,15 @@ def certify(
     >>> result.gate.decide(pl.DataFrame({"risk": [0.01, 0.4]}))["decision"].to_list()
     ['accept', 'review']
     """
-    if max_error is None and rate is None:
+    if max_error is None and rate is None and panel is None and policy is None:
         raise InputError("Give the budget with --max-error, or a declaration rate with --rate.")
     if max_error == 1:
         raise InputError("--max-error is 1. It must be a share below 1, such as 0.01 for 1%.")
     if rate is not None and method == "bonferroni":
         raise InputError("--rate fixes one cutoff, so --method bonferroni has none to choose.")
+    ruling = aside = None
+    if panel is not None or policy is not None:
+        ruling, aside = ruling_for(panel, policy)
     max_error = 1.0 if max_error is None else max_error
     options = checked(
         Options,
@@ -157,6 +165,7 @@ def certify(
         answers=answers,
         seed=seed,
     )
+    options = options if ruling is None else ruling.applied_to(options)
     check_threshold(options.threshold, score)
     roles = roles_from(
         export,
@@ -184,9 +193,10 @@ def certify(
         encoding=encoding,
         sheet=sheet,
         progress=progress,
+        aside=aside,
     )
     refuse_mistakes(loaded, options.threshold)
     progress("Certifying", 0.0)
-    gate, results = certify_cohort(loaded, options, title)
+    gate, results = certify_cohort(loaded, options, title, ruling)
     rare = named_groups(loaded.cohort, loaded.roles.within, rare=True)
     return Certification(gate, results, tuple(map(str, rare)))

@@ -2,23 +2,26 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import ValidationError
 
 from signoff.api.inputs import configurable
-from signoff.api.outputs import Reported
+from signoff.api.outputs import RESULTS_FILE, Reported
 from signoff.base.errors import InputError
 from signoff.base.extras import need
 from signoff.base.options import checked
 from signoff.explanations.exchange import Tables, as_tables
 from signoff.explanations.explaining import Explained, ExplainOptions, explain_rows, summarise
-from signoff.explanations.features import Sheet
+from signoff.explanations.gathering import Earlier
 from signoff.explanations.subject import MOST_ROWS, Asked, places_of, subject_of
 from signoff.report.explain_summary import explain_summary
 from signoff.tables.given import Label, Names, names_in
 from signoff.tables.reading import Table, is_pandas
+from signoff.tables.sheet import Sheet
 from signoff.tables.source import Progress, no_progress
 
 TABLE_FILES = ("explanations.csv", "attributions.csv", "counterfactuals.csv")
@@ -156,3 +159,20 @@ def explain(
         shown = np.flatnonzero(np.isin(subject.numbers - 1, chosen))
     results = summarise(subject, told, shown.tolist(), options, title, progress)
     return Explanations(results, as_tables(subject, told, options.threshold), is_pandas(table))
+
+
+def earlier_run(explanations: Explanations | str | os.PathLike[str] | None) -> Earlier | None:
+    """What `explain` gave, from its result or its folder."""
+    if explanations is None:
+        return None
+    if isinstance(explanations, Explanations):
+        own = explanations.tables
+        results, tables = explanations.results, [own.texts, own.attributions, own.counterfactuals]
+    else:
+        folder = Path(explanations).expanduser()
+        tables = [folder / name for name in TABLE_FILES]  # type: ignore[misc]
+        try:
+            results = Explained.model_validate_json((folder / RESULTS_FILE).read_bytes())
+        except (OSError, ValidationError):
+            raise InputError(f"{folder} is not a folder that explain wrote.") from None
+    return Earlier(results, *(Sheet.read(each, [], "utf-8", None) for each in tables))

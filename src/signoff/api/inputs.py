@@ -30,15 +30,16 @@ def configurable(function: Callable[_P, _R]) -> Callable[_P, _R]:
     if defaults.pop("export", None):
         own |= {*signature.parameters["export"].annotation.__args__[0].__annotations__}
     _OPTIONS.update(own)
+    command = function.__name__.replace("score_panel", "panel score")
 
     @wraps(function)
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         given = signature.bind(*args, **kwargs).arguments
         given |= given.pop("export", {})
         if given.get("config") is not None:
-            given = read_settings(given["config"], function.__name__, own, _OPTIONS)[0] | given
+            given = read_settings(given["config"], command, own, _OPTIONS)[0] | given
         result: Any = function(**given)  # type: ignore[call-arg]
-        return replace(result, settings=settings_text(function.__name__, defaults | given))  # type: ignore[no-any-return]
+        return replace(result, settings=settings_text(command, defaults | given))  # type: ignore[no-any-return]
 
     return run
 

@@ -2,21 +2,18 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
-from pydantic import ValidationError
 
-from signoff.api.explaining import TABLE_FILES, Explanations
+from signoff.api.explaining import Explanations, earlier_run
 from signoff.api.inputs import configurable
-from signoff.api.outputs import RESULTS_FILE, Reported
+from signoff.api.outputs import Reported
 from signoff.base.errors import InputError
 from signoff.base.extras import need
 from signoff.base.options import checked
-from signoff.explanations.explaining import Explained, ExplainOptions
-from signoff.explanations.features import Sheet
-from signoff.explanations.gathering import Earlier, gather_texts
+from signoff.explanations.explaining import ExplainOptions
+from signoff.explanations.gathering import gather_texts
 from signoff.explanations.lexicon import File, Guidelines, Lexicon, read_data
 from signoff.explanations.rule import TrustRule
 from signoff.explanations.scoring import Trust, score_texts
@@ -27,6 +24,7 @@ from signoff.report.trust_summary import trust_summary
 from signoff.tables.given import Label, Names, names_in
 from signoff.tables.reading import Table, is_pandas
 from signoff.tables.roles import Roles
+from signoff.tables.sheet import Sheet
 from signoff.tables.source import Progress, no_progress
 from signoff.tables.writing import with_numbers
 
@@ -117,7 +115,7 @@ def trust(
     need("explain")
     if (text is None) == (explanations is None):
         raise InputError("Give either a column of texts with --text, or --explanations.")
-    rule, earlier = TrustRule(alpha, beta, gamma, theta, kappa), _earlier(explanations)
+    rule, earlier = TrustRule(alpha, beta, gamma, theta, kappa), earlier_run(explanations)
     if threshold is None:
         threshold = earlier.results.options.threshold if earlier else 0.5
     options = checked(ExplainOptions, threshold=threshold, samples=5000, min_fidelity=0, seed=seed)
@@ -145,19 +143,3 @@ def trust(
         frame, given, scores, rule, options.threshold, text is None, probability is None
     )
     return TrustAnalysis(results, added, is_pandas(table))
-
-
-def _earlier(explanations: Explanations | File) -> Earlier | None:
-    if explanations is None:
-        return None
-    if isinstance(explanations, Explanations):
-        own = explanations.tables
-        results, tables = explanations.results, [own.texts, own.attributions, own.counterfactuals]
-    else:
-        folder = Path(explanations).expanduser()
-        tables = [folder / name for name in TABLE_FILES]  # type: ignore[misc]
-        try:
-            results = Explained.model_validate_json((folder / RESULTS_FILE).read_bytes())
-        except (OSError, ValidationError):
-            raise InputError(f"{folder} is not a folder that explain wrote.") from None
-    return Earlier(results, *(Sheet.read(each, [], "utf-8", None) for each in tables))

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from signoff.base.errors import InputError
 
-_MODULES = {"explain": ("fastembed", "pandas", "shap", "sklearn")}
+_MODULES = {"explain": ("fastembed", "pandas", "shap", "sklearn"), "serve": ("fastapi", "uvicorn")}
 
 
 def need(extra: str) -> None:

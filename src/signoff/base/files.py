@@ -21,13 +21,13 @@ def check_free(path: Path, *, overwrite: bool) -> None:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
+def whole_file(path: Path, *, private: bool = False) -> Iterator[Path]:
     """Give a draft path that becomes `path` if the block ends well, and vanishes if not."""
     draft = path.with_name(f".{secrets.token_hex(6)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-        if path.exists():
+        draft.touch(0o600 if private else 0o666)
+        if path.exists() and not private:
             draft.chmod(path.stat().st_mode)  # a private file stays private
         yield draft
         draft.replace(path)

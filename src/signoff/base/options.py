@@ -29,6 +29,14 @@ _EXPECTED = {
     "seed": "a whole number from 0 to 2**63",
     "depth": "a whole number from 1 to 6",
     "trees": "a whole number from 1 to 1,000",
+    "cases": "a whole number from 2 to 5,000",
+    "retest": "a whole number, 0 or more",
+    "calibration": "a whole number from 0 to 50",
+    "aside": "a share above 0 and at most 1, such as 0.2 for 20% of the patients",
+    "har_weight": "a share from 0 to 1",
+    "outcome_weight": "a share from 0 to 1",
+    "e0": "a number from 0 to 1",
+    "eri_target": "a number from 0 to 1",
     "reach": "a number from -1 to 1",
 }
 

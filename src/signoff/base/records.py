@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 GATE_FORMAT = 1
 RESULTS_FORMAT = 1
+STUDY_FORMAT = 1
 
 # Nothing that is stored names a group or a category with fewer patients than this.
 FEWEST_NAMED = 30

@@ -17,7 +17,7 @@ SETTINGS_FORMAT = 1
 
 _PATHS = (
     *("gate", "table", "outcomes", "out", "reference", "dictionary"),
-    *("explanations", "attributions", "lexicon", "guidelines"),
+    *("explanations", "attributions", "lexicon", "guidelines", "study", "panel", "policy"),
 )
 _PATHS_OR_NAMES = ("model", "embedder")
 _TEXTS = ("title", "encoding", "sheet", "date", "text")

@@ -1,5 +1,6 @@
 """`signoff certify`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,6 +25,10 @@ def certify(
         float | None,
         option("SHARE", "Events cleared as 'no', among all, at most. By default --max-error."),
     ] = None,
+    panel: Annotated[
+        Path | None, option("STUDY", "Take the budgets from this panel's result.")
+    ] = None,
+    policy: o.Policy = None,
     rate: Annotated[
         float | None, option("SHARE", "Fix this automatic share, and certify the bounds there.")
     ] = None,

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from signoff.base.errors import InputError
+from signoff.cli import panel
 from signoff.cli.audit import audit
 from signoff.cli.certify import certify
 from signoff.cli.decide import decide
@@ -26,6 +27,7 @@ app = typer.Typer(
 )
 for command in (demo, audit, certify, decide, validate, explain, trust):
     app.command()(command)
+app.add_typer(panel.app, name="panel")
 
 
 def _show_version(wanted: bool) -> None:

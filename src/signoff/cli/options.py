@@ -48,9 +48,12 @@ ModelFeatures = Annotated[
 Reference = Annotated[
     Path | None, option("FILE", "Typical patients to compare with. By default, the table.")
 ]
+Explanations = Annotated[Path | None, option("DIR", "Or the folder that explain wrote.")]
 Dictionary = Annotated[
     Path | None, option("FILE", "Each column's label, unit, low, high and sensitive.")
 ]
+
+Policy = Annotated[Path | None, option("FILE", "The committee's rules for a panel's result.")]
 
 Trees = Annotated[int, option("NUMBER", "Trees in the IPC's forest.")]
 Depth = Annotated[

@@ -78,15 +78,22 @@ def chosen_options(context: typer.Context) -> dict[str, Any]:
     if config := options.pop("config", None):
         from signoff.base.settings import read_settings
 
-        root: Any = context.find_root().command
-        known = {each.name for command in root.commands.values() for each in command.params}
-        stored, unused = read_settings(config, str(context.info_name), context.params, known)
+        name = context.command_path.partition(" ")[2]
+        known = set(_option_names(context.find_root().command))
+        stored, unused = read_settings(config, name, context.params, known)
         if unused:
-            say(f"Not used by {context.info_name}: {listed(unused, most=40)}.", aside=True)
+            say(f"Not used by {name}: {listed(unused, most=40)}.", aside=True)
         options = stored | options
     with suppress(KeyError, TypeError, ValueError):
         options["threshold"] = float(options["threshold"])
     return options
+
+
+def _option_names(group: Any) -> Iterator[str]:
+    """Those of every command that takes a settings file."""
+    for command in getattr(group, "commands", {}).values():
+        names = [each.name for each in command.params]
+        yield from names if "config" in names else _option_names(command)
 
 
 def run_reported(function: Callable[..., _R], kind: type[_R], context: typer.Context) -> _R:

@@ -14,7 +14,7 @@ def trust(
     context: typer.Context,
     table: o.TableArgument = None,
     text: Annotated[str | None, option("COLUMN", "Anyone's explanations.")] = None,
-    explanations: Annotated[Path | None, option("DIR", "Or the folder that explain wrote.")] = None,
+    explanations: o.Explanations = None,
     probability: o.Probability = None,
     outcome: o.Outcome = None,
     out: o.Out = None,

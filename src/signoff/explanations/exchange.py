@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from signoff.base.arrays import FloatArray, IntArray
+from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError
 from signoff.explanations.explaining import WITHHELD, Subject, Told
-from signoff.explanations.features import Feature, Sheet
+from signoff.explanations.features import Feature
 from signoff.explanations.grounding import Facts
 from signoff.explanations.scoring import LONGEST_TEXT, Texts
 from signoff.tables.cells import MISSING, as_text
 from signoff.tables.names import name_key
+from signoff.tables.sheet import Sheet
 
 ROW, BASE = "(row)", "(base)"
 
@@ -76,14 +77,8 @@ def texts_of(
     fidelity: FloatArray | None,
 ) -> Texts:
     """For each row of the table that has a text. The arrays have a value for every row."""
-    texts = as_text(cells).fill_null("").str.strip_chars()
-    places = np.flatnonzero(~texts.str.to_lowercase().is_in(list(MISSING)).to_numpy())
-    if not len(places):
-        raise InputError(f"Column {cells.name!r} holds no text.")
-    if (lengths := texts.str.len_chars().to_numpy()).max() > LONGEST_TEXT:
-        raise InputError(
-            f"The text of row {lengths.argmax() + 1:,} is over {LONGEST_TEXT:,} characters."
-        )
+    texts, has = texts_in(cells)
+    places = np.flatnonzero(has)
     shares = None if attributions is None else _attributions(attributions, features, len(matrix))
     changes = None if counterfactuals is None else _changes(counterfactuals, features, len(matrix))
     facts = [
@@ -102,6 +97,19 @@ def texts_of(
         facts,
         None if fidelity is None else fidelity[places],
     )
+
+
+def texts_in(cells: pl.Series) -> tuple[pl.Series, BoolArray]:
+    """A column's texts, and which rows have one."""
+    texts = as_text(cells).fill_null("").str.strip_chars()
+    has = ~texts.str.to_lowercase().is_in(list(MISSING)).to_numpy()
+    if not has.any():
+        raise InputError(f"Column {cells.name!r} holds no text.")
+    if (lengths := texts.str.len_chars().to_numpy()).max() > LONGEST_TEXT:
+        raise InputError(
+            f"The text of row {lengths.argmax() + 1:,} is over {LONGEST_TEXT:,} characters."
+        )
+    return texts, has
 
 
 def places_in(table: Sheet, name: str, rows: int) -> IntArray:

@@ -9,57 +9,12 @@ import polars as pl
 
 from signoff.base.arrays import FloatArray
 from signoff.explanations.dictionary import Entry
-from signoff.tables.cells import MISSING, Column, as_text, parse_column, tidy
-from signoff.tables.kinds import holds_numbers, kind_of
-from signoff.tables.names import find_columns
-from signoff.tables.reading import Table, is_pandas, marked_batches, open_table
+from signoff.tables.kinds import kind_of
+from signoff.tables.sheet import Sheet
 
 Form = Literal["array", "pandas", "polars"]
 
 _PERSONAL = ("identifier", "date", "free text")
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A whole table, as it came."""
-
-    given: Table
-    frame: pl.DataFrame
-    all_text: bool
-    marks: dict[str, Any]
-
-    @classmethod
-    def read(
-        cls, table: Table, wanted: Sequence[str], encoding: str | None, sheet: str | None
-    ) -> "Sheet":
-        source = open_table(table, wanted, encoding=encoding, sheet=sheet)
-        frames, marks, _ = zip(*marked_batches(source), strict=True)
-        return cls(table, pl.concat(frames), source.all_text, marks[-1])
-
-    def column(self, name: str) -> Column:
-        [own] = find_columns([name], self.frame.columns)
-        return parse_column(self.frame[own], self.marks.get(own, "."))
-
-    def cells(self, name: str) -> tuple[FloatArray | list[Any], Any]:
-        """Numbers, or else the values as a model knows them; and their type, if they have one."""
-        [own] = find_columns([name], self.frame.columns)
-        cells, pandas = self.frame[own], self.given
-        if is_pandas(pandas):
-            series: Any = pandas.iloc[:, self.frame.columns.index(own)]  # type: ignore[union-attr]
-            if series.dtype.kind not in "biuf":
-                return series.astype(object).where(series.notna(), None).tolist(), series.dtype
-            return cells.cast(pl.Float64).to_numpy(), series.dtype
-        if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
-            return cells.cast(pl.Float64).to_numpy(), cells.dtype
-        if isinstance(self.given, pl.DataFrame | pl.LazyFrame):
-            return cells.to_list(), cells.dtype
-        column, texts = self.column(own), as_text(cells)
-        # A stage of '4a' is no gap, a code of '010' no number, and 'None' may well be a category.
-        coded = column.unreadable.mean() > 0.005 or texts.str.contains(r"^0\d+$").any()
-        if holds_numbers(column) and not coded:
-            return column.numbers, None
-        gaps = tidy(texts).str.to_lowercase().is_in(list(MISSING - {"none"}))
-        return texts.set(gaps, None).to_list(), None
 
 
 @dataclass(frozen=True)

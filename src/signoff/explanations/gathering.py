@@ -10,7 +10,7 @@ from signoff.explanations.attributions import attribute
 from signoff.explanations.dictionary import entries_for
 from signoff.explanations.exchange import places_in, texts_of
 from signoff.explanations.explaining import Explained, ExplainOptions
-from signoff.explanations.features import Sheet, as_matrix
+from signoff.explanations.features import as_matrix
 from signoff.explanations.local import Neighbourhood
 from signoff.explanations.scoring import Texts
 from signoff.explanations.subject import (
@@ -21,6 +21,7 @@ from signoff.explanations.subject import (
     subject_of,
 )
 from signoff.tables.names import find_columns
+from signoff.tables.sheet import Sheet
 from signoff.tables.source import Progress
 
 

@@ -13,7 +13,7 @@ from signoff.base.errors import InputError
 from signoff.base.records import FEWEST_NAMED
 from signoff.explanations.dictionary import entries_for
 from signoff.explanations.explaining import ExplainOptions, Subject
-from signoff.explanations.features import Feature, Form, Sheet, as_matrix, in_fixed_order
+from signoff.explanations.features import Feature, Form, as_matrix, in_fixed_order
 from signoff.explanations.model_files import load_model
 from signoff.explanations.models import adapted, coded_columns, known_names, library_of
 from signoff.explanations.stand_in import check_not_derived, fit_stand_in
@@ -24,6 +24,7 @@ from signoff.tables.kinds import kind_of
 from signoff.tables.names import find_columns, name_key, split_names, words_in
 from signoff.tables.reading import Table
 from signoff.tables.roles import NO_PATIENT, Roles
+from signoff.tables.sheet import Sheet
 
 MOST_ROWS, MOST_FEATURES = 100_000, 500
 

@@ -61,7 +61,10 @@ def value_of(feature: Feature, value: float, *, exact: bool = False) -> str:
     if feature.levels is not None:
         return str(feature.levels[int(value)])
     text = np.format_float_positional(value, trim="-") if exact else number(value)
-    unit = feature.entry.unit
+    return with_unit(text, feature.entry.unit, value)
+
+
+def with_unit(text: str, unit: str | None, value: float) -> str:
     if unit is None or off_scale(unit, value):
         return text
     between = "" if unit == "%" else " \N{MULTIPLICATION SIGN}" if unit[0].isdigit() else " "

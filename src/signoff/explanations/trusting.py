@@ -11,7 +11,6 @@ from signoff.base.records import now, versions
 from signoff.explanations.analyses import Trusted, behaviour
 from signoff.explanations.comparisons import compare
 from signoff.explanations.explaining import ExplainOptions
-from signoff.explanations.features import Sheet
 from signoff.explanations.rule import TrustRule
 from signoff.explanations.scoring import (
     Scores,
@@ -26,6 +25,7 @@ from signoff.reliability.scores import confidence_from
 from signoff.tables.loading import Loaded, load_cohort
 from signoff.tables.names import renames_for
 from signoff.tables.roles import Roles
+from signoff.tables.sheet import Sheet
 
 _FEWEST_PATIENTS = 100
 _MOST_EXAMPLES = 10

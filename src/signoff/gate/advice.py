@@ -18,6 +18,7 @@ from signoff.gate.trial import Counted, Trial
 from signoff.stats.binomial import Rate, round_up, rows_for_power
 
 Cause = Literal[
+    "panel",
     "rate",
     "small groups",
     "no eligible rows",

@@ -57,8 +57,13 @@ class Candidate:
     fixed: FloatArray  # Yu's grid, or the one cutoff of a declaration rate
 
 
-def make_candidates(cohort: Cohort, roles: Roles, options: Options) -> list[Candidate]:
-    """One candidate, or two for `auto` where there are features and rows enough to learn from."""
+def make_candidates(
+    cohort: Cohort, roles: Roles, options: Options, held: int = 0
+) -> list[Candidate]:
+    """One candidate, or two for `auto` where there are features and rows enough to learn from.
+
+    The first `held` patients may fit and plan, and are never tested.
+    """
     patients, groups = cohort.patients, named_groups(cohort, roles.within)
     fitting = min(round(FITTING_SHARE * patients), MOST_FITTING)
     shares = {options.confidence: 1.0}
@@ -84,7 +89,7 @@ def make_candidates(cohort: Cohort, roles: Roles, options: Options) -> list[Cand
             or bool(options.rate or roles.score)
         )
         unseen = min(round(_UNSEEN_SHARE * patients), 5000) if name in _PAPER else 0
-        aside, test = cohort.split((fitting if fits else planning) + unseen)
+        aside, test = cohort.split(max((fitting if fits else planning) + unseen, held))
         fit = _fit(name, aside, fitting, threshold, roles, options)
         rule = Rule(
             probability=roles.output,

@@ -2,8 +2,11 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from signoff.base.records import Record, Share
 from signoff.gate.options import Method, Options
+from signoff.gate.ruling import Ruling
 from signoff.tables.roles import Roles
 
 Budget = Literal["max_error", "max_missed"]
@@ -51,3 +54,4 @@ class Provenance(Record):
     roles: Roles
     options: Options
     data_hash: str
+    panel: Ruling | None = Field(default=None, exclude_if=lambda ruling: ruling is None)

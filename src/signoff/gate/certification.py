@@ -15,6 +15,7 @@ from signoff.gate.rate import bounds_of, certified_budgets, tests_at_rate
 from signoff.gate.reference import references_of
 from signoff.gate.results import Attempt, Results
 from signoff.gate.rule import Rule
+from signoff.gate.ruling import Ruling
 from signoff.gate.trial import Trial, count_trial
 from signoff.reliability.med3pa import PaperScore
 from signoff.reliability.scores import LearnedScore
@@ -36,13 +37,17 @@ class Selection:
     budgets: Budgets  # those asked for or, at a declaration rate, the bounds that were found
 
 
-def select(cohort: Cohort, roles: Roles, options: Options) -> Selection:
+def select(
+    cohort: Cohort, roles: Roles, options: Options, held: int = 0, *, allowed: bool = True
+) -> Selection:
     """Test each candidate and keep the widest gate. Of two that are equal, the simpler is first.
 
     At a declaration rate all are as wide, so the one with the lower bound on the error is kept.
     """
-    trials = [count_trial(candidate) for candidate in make_candidates(cohort, roles, options)]
+    trials = [count_trial(candidate) for candidate in make_candidates(cohort, roles, options, held)]
     tests = [tests_at_rate(t, options) if options.rate else tuple(t.run(options)) for t in trials]
+    if not allowed:
+        tests = [tuple(each.ending("not certified") for each in t.groups) for t in trials]
     rules = [trial.rule(each) for trial, each in zip(trials, tests, strict=True)]
     unseen = min((trial.candidate.test for trial in trials), key=len)  # by every candidate
     shares = [
@@ -60,10 +65,13 @@ def select(cohort: Cohort, roles: Roles, options: Options) -> Selection:
     )
 
 
-def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple[Gate, Results]:
+def certify_cohort(
+    loaded: Loaded, options: Options, title: str | None, ruling: Ruling | None = None
+) -> tuple[Gate, Results]:
     """The gate, certified or not, and what it did on its test rows."""
     cohort, roles = loaded.cohort, loaded.roles
-    selection = select(cohort, roles, options)
+    allowed = ruling is None or ruling.band is not None
+    selection = select(cohort, roles, options, loaded.held, allowed=allowed)
     rule, budgets = selection.rules[selection.chosen], selection.budgets
     candidate, cohort = selection.trials[selection.chosen].candidate, rule.answering.of(cohort)
     stays = roles.intake.stays
@@ -71,7 +79,9 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
     everyone = rule.assess(cohort.columns)
     decided = rule.cut(everyone, cohort.columns)
     advice = None
-    if not rule.cutoffs and options.rate:
+    if not allowed:
+        advice = Advice(cause="panel", max_error=None, max_missed=None, rows_needed=None)
+    elif not rule.cutoffs and options.rate:
         near = bounds_of(selection.tests[selection.chosen])
         advice = Advice(
             cause="rate", max_error=near.error, max_missed=near.missed, rows_needed=None
@@ -102,6 +112,7 @@ def certify_cohort(loaded: Loaded, options: Options, title: str | None) -> tuple
             roles=roles,
             options=options,
             data_hash=loaded.inventory.data_hash,
+            panel=ruling and ruling.model_copy(update={"patients_aside": loaded.held}),
         ),
         reference=references_of(cohort),
     )

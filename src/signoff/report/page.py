@@ -15,6 +15,7 @@ from signoff.explanations.explaining import Explained
 from signoff.explanations.scoring import Trust
 from signoff.gate.results import Results
 from signoff.gate.validation import Part, Validated
+from signoff.panel.results import PanelResults
 from signoff.reliability.findings import Findings
 from signoff.report import (
     audit_charts,
@@ -24,6 +25,10 @@ from signoff.report import (
     explanation_charts,
     export_wording,
     numbers,
+    panel_charts,
+    panel_progress,
+    panel_summary,
+    ruling_wording,
     trust_summary,
     validation_summary,
     wording,
@@ -112,6 +117,12 @@ def render_trust(results: Trust) -> str:
     return _render("trust.html", results, results.versions, ())
 
 
+def render_panel(results: PanelResults) -> str:
+    """A panel's page."""
+    items = sorted(results.items, key=lambda item: (item.ee is not None, item.ee or 0))
+    return _render("panel.html", results, results.versions, (), items=items[:_MOST_GROUPS])
+
+
 def _render(
     template: str, results: object, versions: object, groups: Sequence[Any], **more: object
 ) -> str:
@@ -119,15 +130,16 @@ def _render(
     for group in groups[:_MOST_GROUPS]:
         by_column.setdefault(group.column, []).append(group)
     cut = max(len(groups) - _MOST_GROUPS, 0)
-    page = _environment().get_template(template)
+    page = environment().get_template(template)
     return page.render(
         results=results, versions=versions, by_column=by_column, groups_cut=cut, **more
     )
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    """The templates, with the formats and sentences that they use."""
+    made = jinja2.Environment(
         loader=jinja2.PackageLoader("signoff.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -146,16 +158,20 @@ def _environment() -> jinja2.Environment:
         "span",
         "relative",
     )
-    environment.filters |= {name: getattr(numbers, name) for name in formats}
-    environment.filters |= {"counted": counted, "listed": listed}
-    environment.globals |= {"wording": wording, "charts": charts, "FEWEST_NAMED": FEWEST_NAMED}
-    environment.globals |= {
+    made.filters |= {name: getattr(numbers, name) for name in formats}
+    made.filters |= {"counted": counted, "listed": listed, "quantity": panel_summary.name_of}
+    made.globals |= {"wording": wording, "charts": charts, "FEWEST_NAMED": FEWEST_NAMED}
+    made.globals |= {
         "explained": explain_summary,
         "explanation_charts": explanation_charts,
         "trust": trust_summary,
         "export": export_wording,
         "audit": audit_summary,
         "audit_charts": audit_charts,
+        "panel": panel_summary,
+        "panel_charts": panel_charts,
+        "progress": panel_progress,
+        "policy": ruling_wording,
         "validation": validation_summary,
     }
-    return environment
+    return made

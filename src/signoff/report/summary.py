@@ -6,6 +6,7 @@ from signoff.base.errors import counted, listed
 from signoff.gate.results import Results
 from signoff.report import export_wording, wording
 from signoff.report.numbers import per_thousand, percent
+from signoff.report.ruling_wording import ruling_lines
 from signoff.stats.estimates import Estimate
 
 
@@ -18,13 +19,16 @@ def summary(results: Results, rare_groups: Sequence[str] = ()) -> str:
         *(f"  - {each}" for each in wording.promises(results)),
         *wording.scope(results, rare_groups),
     ]
-    middle = _cost(results) if certified else _advice(results)
+    middle = _cost(results) if certified else [] if wording.barred(results) else _advice(results)
+    ruling = ruling_lines(results.provenance.panel)
     cautions = [
         f"Caution, {each.kind}: {each.rule} ({counted(each.error.total, 'automatic test row')})."
         for each in results.cautions
     ]
     hints = export_wording.hints(results.provenance.roles, results.table)
-    return wording.paragraphs(results.title, promise, middle, cautions, hints, _inputs(results))
+    return wording.paragraphs(
+        results.title, promise, ruling, middle, cautions, hints, _inputs(results)
+    )
 
 
 def _cost(results: Results) -> list[str]:

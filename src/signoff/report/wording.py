@@ -31,10 +31,17 @@ def promises(results: Results) -> list[str]:
     return [error, missed] if certificate.max_missed < 1 else [error]
 
 
+def barred(results: Results) -> bool:
+    """Whether a panel's result allowed no autonomy, so that no budget was tested."""
+    return results.advice is not None and results.advice.cause == "panel"
+
+
 def statement(results: Results) -> str:
     """The opening of the certificate, which the promises complete."""
     certificate, within = results.certificate, results.provenance.roles.within
     level = ("about " if certificate.approximate else "") + exact(1 - certificate.delta)
+    if barred(results):
+        return "The panel's result allows no autonomy, so there is no certificate that"
     if not certificate.certified:
         where = f" for any group of {within!r}" if within else ""
         return f"These rows do not show{where}, with {level} confidence, that"
@@ -57,7 +64,7 @@ def scope(results: Results, rare_groups: Sequence[str] = ()) -> list[str]:
             f"The certificate is approximate, because patients repeat: {certificate.test_rows:,} "
             f"test rows come from {certificate.test_patients:,} patients."
         )
-    if within is None:
+    if within is None or barred(results):
         return notes
     leads = {
         "certified": f"Certified groups of {within!r}",

@@ -1,5 +1,8 @@
 """A share, or any figure, with its 95% interval."""
 
+import math
+from typing import SupportsFloat
+
 from signoff.base.arrays import BoolArray, IntArray
 from signoff.base.records import Record
 from signoff.stats.binomial import Rate
@@ -31,6 +34,16 @@ class Figure(Record):
     value: float | None
     low: float | None
     high: float | None
+
+    @classmethod
+    def of(cls, value: float, low: float = math.nan, high: float = math.nan) -> "Figure":
+        """From numbers that are NaN where they are undefined."""
+        return cls(value=defined(value), low=defined(low), high=defined(high))
+
+
+def defined(value: SupportsFloat) -> float | None:
+    """A number to store: None for NaN."""
+    return float(value) if math.isfinite(value) else None
 
 
 def rate_among(hit: BoolArray, among: BoolArray | IntArray, patient: IntArray | None) -> Rate:

@@ -6,6 +6,7 @@ import polars as pl
 from signoff.stats.recalibration import expit
 
 DEMO_TITLE = "Simulated cohort with a planted blind spot: no real patients"
+BLIND_SPOT = 3.2  # the log-odds that the model misses in the immunosuppressed
 
 
 def simulated_cohort(rows: int = 12_000, seed: int = 0) -> pl.DataFrame:
@@ -30,7 +31,7 @@ def simulated_cohort(rows: int = 12_000, seed: int = 0) -> pl.DataFrame:
         - 0.03 * (systolic_bp - 122)
         + 1.2 * np.where(measured, np.log(lactate) - 0.4, 0)
     )
-    died = rng.random(rows) < expit(log_odds + 3.2 * immunosuppressed)
+    died = rng.random(rows) < expit(log_odds + BLIND_SPOT * immunosuppressed)
     return pl.DataFrame(
         {
             "patient_id": [f"SIM{number:05}" for number in range(1, rows + 1)],

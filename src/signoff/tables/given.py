@@ -49,7 +49,7 @@ def roles_from(export: Export, **given: Any) -> Roles:
     if options.get("lower_is_worse") and given.get("score") is None:
         raise InputError("--lower-is-worse describes a --score, not a --probability.")
     exclude = []
-    for column, value in _pairs(options.get("exclude")):
+    for column, value in pairs_in(options.get("exclude")):
         if column is None:
             raise InputError(f"--exclude is {value!r}. It must be COLUMN=VALUE.")
         exclude.append(Exclusion(column=column, value=value))
@@ -107,12 +107,12 @@ def _updated(roles: Roles, options: Mapping[str, Any], given: dict[str, Any]) ->
         given[name] = str(given[name])
     intake, stays = roles.intake, roles.intake.stays
     if "outcomes" in options:
-        on = [Link(ours=ours or key, theirs=key) for ours, key in _pairs(options.get("on"))]
+        on = [Link(ours=ours or key, theirs=key) for ours, key in pairs_in(options.get("on"))]
         by_stay = [Link(ours=stays.encounter, theirs=stays.encounter)] if stays else []
         given["on"] = on or roles.on or by_stay
         if not given["on"]:
             raise InputError("Name the column that ties --outcomes to the table with --on.")
-    missing = {Sentinel(column=name, value=text) for name, text in _pairs(options.get("missing"))}
+    missing = {Sentinel(column=name, value=text) for name, text in pairs_in(options.get("missing"))}
     given["intake"] = intake.model_copy(
         update={"missing": tuple(sorted({*intake.missing, *missing}, key=str))}
     )
@@ -132,7 +132,7 @@ def _stays(options: Mapping[str, Any]) -> Stays | None:
     return checked(Stays, **fields)
 
 
-def _pairs(given: Any) -> list[tuple[str | None, str]]:
+def pairs_in(given: Any) -> list[tuple[str | None, str]]:
     """Each value with its column, or with None."""
 
     def several(values: Any) -> list[str]:

@@ -10,6 +10,7 @@ from signoff.base.arrays import BoolArray, IntArray
 from signoff.base.errors import InputError
 from signoff.base.records import FEWEST_NAMED, Record
 from signoff.tables import checks
+from signoff.tables.aside import Aside, held_first
 from signoff.tables.cells import Column
 from signoff.tables.cohort import Cohort, probabilities, shuffled_order
 from signoff.tables.gathering import Gathered, gather
@@ -60,6 +61,7 @@ class Loaded:
     inventory: Inventory
     unvouched: Mapping[str, Column]
     leads: Leads | None
+    held: int = 0  # the cohort's first patients, whom a panel set aside
 
 
 def open_tables(
@@ -92,11 +94,12 @@ def load_cohort(
     encoding: str | None = None,
     sheet: str | None = None,
     progress: Progress = no_progress,
+    aside: Aside | None = None,
 ) -> Loaded:
     """Read, check and shuffle a table of predictions, with its outcomes."""
     wanted = list(roles.single().values())
     source, other = open_tables(table, outcomes, roles, wanted, encoding, sheet)
-    return load_source(source, other, roles, seed=seed, progress=progress)
+    return load_source(source, other, roles, seed=seed, progress=progress, aside=aside)
 
 
 def load_source(
@@ -107,6 +110,7 @@ def load_source(
     seed: int,
     progress: Progress,
     gate_labels: Labels | None = None,
+    aside: Aside | None = None,
 ) -> Loaded:
     """As `load_cohort`. For a gate's new rows, give its labels: one class is then enough."""
     roles = as_spelled(roles, source.names, other.names if other else None)
@@ -115,6 +119,7 @@ def load_source(
     columns, named, status = found.columns, roles.single(), found.outcomes.status
     kept, left_out = _population(found, roles, fresh=gate_labels is None)
     event = status[kept] == EVENT
+    held = None if aside is None else aside.rows_in(columns, seed)[kept]
     if not kept.all():
         _take_in_place(columns, kept)
     checks.check_numbers(roles, columns)
@@ -147,6 +152,9 @@ def load_source(
         patient,
         seed,
     )
+    first = 0
+    if held is not None:
+        order, patient, first = held_first(order, patient, held)
     _take_in_place(columns, order)
     cohort = Cohort(
         {name: columns[name] for name in (roles.output, *in_use)},
@@ -195,6 +203,7 @@ def load_source(
         inventory,
         unvouched_columns,
         found.rolled.leads if found.rolled else None,
+        first,
     )
 
 

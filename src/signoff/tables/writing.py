@@ -22,14 +22,16 @@ _EXCEL_CHARACTERS = 32_767
 _PLAIN_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$"
 
 
-def writer_for(path: Path, *, all_text: bool) -> Callable[[Iterable[pl.DataFrame]], None]:
+def writer_for(
+    path: Path, *, all_text: bool, sheet: str = "decisions"
+) -> Callable[[Iterable[pl.DataFrame]], None]:
     """A function that writes batches to `path`, in the format that its name gives."""
     writers: dict[str, Writer] = {
         ".csv": lambda draft, frames: _write_delimited(draft, frames, ",", None),
         ".csv.gz": lambda draft, frames: _write_delimited(draft, frames, ",", "gzip"),
         ".tsv": lambda draft, frames: _write_delimited(draft, frames, "\t", None),
         ".parquet": _write_parquet,
-        ".xlsx": lambda draft, frames: _write_workbook(draft, frames, all_text),
+        ".xlsx": lambda draft, frames: _write_workbook(draft, frames, all_text, sheet),
     }
     writer = next((each for end, each in writers.items() if path.name.lower().endswith(end)), None)
     if writer is None:
@@ -90,7 +92,7 @@ def _write_parquet(path: Path, frames: Iterable[pl.DataFrame]) -> None:
             writer.write_table(table)
 
 
-def _write_workbook(path: Path, frames: Iterable[pl.DataFrame], all_text: bool) -> None:
+def _write_workbook(path: Path, frames: Iterable[pl.DataFrame], all_text: bool, title: str) -> None:
     import tempfile
 
     import xlsxwriter
@@ -103,7 +105,7 @@ def _write_workbook(path: Path, frames: Iterable[pl.DataFrame], all_text: bool) 
     ):
         book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch})
         book.use_zip64()
-        sheet = book.add_worksheet("decisions")
+        sheet = book.add_worksheet(title)
         day = book.add_format({"num_format": "yyyy-mm-dd"})
         moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
 

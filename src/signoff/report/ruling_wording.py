@@ -1,0 +1,44 @@
+"""A policy, and what it made of a panel, in words."""
+
+from signoff.base.errors import counted
+from signoff.gate.ruling import Band, Policy, Ruling
+from signoff.report.numbers import decimal, exact, span
+
+
+def budgets(band: Band) -> str:
+    return f"{exact(band.max_error)} error and {exact(band.missed)} of events missed"
+
+
+def verdict(ruling: Ruling) -> str:
+    allows = "no autonomy" if ruling.band is None else f"up to {budgets(ruling.band)}"
+    return f"The policy {ruling.policy.name!r} allows {allows}."
+
+
+def finding(ruling: Ruling) -> str:
+    return (
+        f"For the explanations {ruling.method!r}, {counted(ruling.experts, 'expert')} and "
+        f"{counted(ruling.cases, 'case')} gave an E_e of "
+        f"{f'{decimal(ruling.ee.value)} {span(ruling.ee)}'.strip()}."
+    )
+
+
+def warnings(ruling: Ruling) -> list[str]:
+    simulated = "The panel was simulated: no person rated anything. This is not for real patients."
+    example = "The policy is an example, which no committee has adopted."
+    return [simulated] * ruling.simulated + [example] * ruling.policy.example
+
+
+def conditions(policy: Policy) -> str:
+    gap = "" if policy.max_gap is None else f", no subgroup gap past {policy.max_gap:g}"
+    return (
+        f"It asks for {counted(policy.min_cases, 'case')}, {policy.min_experts} experts, "
+        f"a kappa of {policy.min_kappa:g}{gap} and no open tie. Its weights are "
+        f"w_H = {policy.har_weight:g} and lambda = {policy.outcome_weight:g}."
+    )
+
+
+def ruling_lines(ruling: Ruling | None) -> list[str]:
+    if ruling is None:
+        return []
+    reasons = (f"  - {each}" for each in ruling.reasons)
+    return [verdict(ruling), *reasons, finding(ruling), *warnings(ruling)]

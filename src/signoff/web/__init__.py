@@ -1,0 +1,1 @@
+"""Pages and services that are reached over HTTP."""
