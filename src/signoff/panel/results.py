@@ -34,6 +34,7 @@ class Item(Index):
 
     case: str
     method: str
+    weight: float
     raters: int
     reaches_e0: bool | None
     tied: bool

@@ -256,6 +256,7 @@ def _items(ratings: Ratings, values: Values, targets: Targets) -> Iterator[Item]
             **{name: defined(values[name][at]) for name in INDEX},
             case=ratings.cases[case],
             method=ratings.methods[ratings.method_of[at]],
+            weight=ratings.weight[case],
             raters=int(count[at]),
             reaches_e0=None if np.isnan(reached[at]) else bool(reached[at]),
             tied=bool(ties[at]),

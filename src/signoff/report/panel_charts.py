@@ -1,6 +1,7 @@
 """The chart of a panel's report."""
 
 import math
+from itertools import accumulate
 
 from signoff.panel.results import PanelResults
 from signoff.report.plot import Axis, Chart, Series
@@ -15,12 +16,16 @@ def ranked_chart(results: PanelResults, name: str) -> Chart:
     )
     series, lowest = [], 0.0
     for method, style in zip(results.methods, _STYLES, strict=False):
-        found = (getattr(item, name) for item in results.items if item.method == method.name)
-        values = sorted(value for value in found if value is not None)
-        steps = [((at + end) / len(values), v) for at, v in enumerate(values) for end in (0, 1)]
-        if steps:
+        own = ((getattr(i, name), i.weight) for i in results.items if i.method == method.name)
+        if found := sorted(each for each in own if each[0] is not None):
+            edges = [0, *accumulate(weight for _, weight in found)]
+            steps = [
+                (edges[at + end] / edges[-1], v)
+                for at, (v, _) in enumerate(found)
+                for end in (0, 1)
+            ]
             series.append(Series(method.name[:40] * (len(results.methods) > 1), style, steps))
-            lowest = min(lowest, values[0])
+            lowest = min(lowest, found[0][0])
     return Chart(
         name,
         f"{label} of each case",

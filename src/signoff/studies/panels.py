@@ -105,7 +105,7 @@ def simulated_answers(
         "acceptable": "yes" if merit + rng.normal(0, 0.5) > 3.5 else "no",
         "safety": "yes" if merit + rng.normal(0, 0.6) < 1.9 else "no",
     }
-    for when, odds in (("pre", 0.5 * belief + 0.3 * ai), ("post", belief + 0.4 * merit * ai)):
+    for when, odds in (("pre", 0.75 * belief + 0.3 * ai), ("post", belief + 0.4 * merit * ai)):
         sent |= {f"{when}_{at}": f"{100 * p:.0f}" for at, p in enumerate(special.softmax(odds))}
     for field in fields_of(step.kind, study.design):
         if field.kind == "point":
