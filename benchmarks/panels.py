@@ -1,15 +1,24 @@
-"""Whether E_e's interval covers, in simulated panels, and the speed of the ICC's bootstrap."""
+"""Simulated panels: whether E_e's interval covers and certificates hold; the ICC's speed."""
 
 import time
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from benchmarks.common import on_all_cores, print_header, print_row, runs_wanted
+from signoff.gate.certification import select
+from signoff.gate.options import Options
+from signoff.panel.given import read_experts
 from signoff.panel.index import item_values, means, resampled_means, shares_of, with_index
+from signoff.panel.making import Plan, make_study
+from signoff.panel.material import Named
 from signoff.panel.ratings import Ratings, Sitting
 from signoff.panel.weights import Weights
 from signoff.stats.agreement import bootstrap_icc, fleiss_kappa
+from signoff.tables.loading import load_cohort
+from signoff.tables.roles import Roles
+from signoff.tables.sheet import Sheet
 
 CASES = 50
 
@@ -100,6 +109,48 @@ def coverage(name, experts, runs):
     return np.mean(found, axis=0)
 
 
+def false_certificates(only_cases, runs):
+    """The error is just over the budget, and half of the panel's cases are errors."""
+    false, experts = 0, read_experts("a=x,b=x,c=x")
+    roles = Roles(outcome="event", probability="risk", patient="none")
+    options = Options(
+        max_error=0.1,
+        max_missed=1,
+        delta=0.05,
+        threshold=0.5,
+        confidence="model",
+        method="fallback",
+        answers="both",
+        seed=0,
+    )
+    named = Named(
+        outcome="event", probability="risk", text=("why",), features=("age",), stratify="event"
+    )
+    plan = Plan(
+        cases=50,
+        retest=0,
+        calibration=0,
+        aside=0.3,
+        cutoffs={},
+        dimensions=False,
+        question=None,
+        title=None,
+        simulated=True,
+    )
+    for run in range(runs):
+        rng = np.random.default_rng(run)
+        columns = {"risk": rng.uniform(0, 0.2, 800), "event": rng.random(800) < 0.102}
+        table = pl.DataFrame(columns | {"age": rng.normal(size=800), "why": "Simulated."})
+        study = make_study(
+            Sheet.read(table, [], None, None), named, plan, experts, None, None, None
+        )
+        if only_cases:
+            table = table.filter(~pl.int_range(1, 801).is_in([case.row for case in study.cases]))
+        loaded = load_cohort(table, roles, seed=0, aside=None if only_cases else study.aside)
+        false += bool(select(loaded.cohort, loaded.roles, options, loaded.held).rules[0].cutoffs)
+    return false / runs
+
+
 def icc_speed():
     import pandas as pd
     import pingouin
@@ -124,4 +175,6 @@ if __name__ == "__main__":
     print_header("World", "Experts", "Kappa", "Width", "Covered", "Lower end too high")
     for job, (kappa, width, *shares) in zip(jobs, on_all_cores(coverage, jobs), strict=True):
         print_row(*job[:2], f"{kappa:.2f}", f"{width:.2f}", *(f"{s:.1%}" for s in shares))
+    ours, theirs = on_all_cores(false_certificates, [(False, runs), (True, runs)])
+    print(f"\nFalse certificates: {ours:.1%}, and {theirs:.1%} if only the cases are dropped")
     icc_speed()

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from benchmarks.advice import follow_advice
+from benchmarks.panels import false_certificates
 from benchmarks.worlds import DELTA, WORLDS, false_and_certified, world_named
 from signoff.gate import candidates, trial
 from signoff.gate.options import Options
@@ -45,6 +46,11 @@ def test_the_simulation_catches_repeated_patients_taken_as_independent():
     assert too_many(
         false_and_certified("repeated", "model", "fallback", 100, patient="none")[0], 100
     )
+
+
+def test_a_panels_part_keeps_the_guarantee_and_dropping_only_its_cases_does_not():
+    assert not too_many(100 * false_certificates(False, 100), 100)
+    assert too_many(100 * false_certificates(True, 100), 100)
 
 
 def test_the_simulation_catches_scores_from_after_the_moment():
