@@ -257,6 +257,11 @@ def test_no_autonomy_comes_with_its_reason(rule, table, more, reason):
     assert reason in " ".join(ruling.reasons)
 
 
+def test_an_expert_who_hardly_rated_is_not_counted(rule):
+    table = ratings(experts=7, noise=0).filter((pl.col("expert") < "e3") | (pl.col("case") == "c0"))
+    assert rule(table).experts == 3
+
+
 def test_full_agreement_passes_with_no_kappa(rule):
     ruling = rule(ratings(noise=0).with_columns(acceptable=1))
     assert ruling.kappa_acceptable is None

@@ -114,6 +114,7 @@ def test_a_stratified_sample_weighted_back_describes_the_population():
         ({"experts": "Ann,Bo,Cy"}, "needs a name and a discipline"),
         ({"outcome": None}, "must not see what happened"),
         ({"features": "age,died"}, "'died' is the outcome"),
+        ({"text": "died"}, "Take it out of --text"),
         ({"text": None}, "Give the explanations"),
         ({"cases": 4000}, "The table has 3,000"),
         ({"cutoff": "clear=3"}, "names 'clear'"),
@@ -125,7 +126,12 @@ def test_a_bad_plan_is_named(new, options, message):
 
 
 def test_a_column_that_gives_away_the_outcome_or_the_answer_is_refused(new, world):
-    for column, what in ((pl.col("died") * 2, "outcome"), (pl.col("risk") >= 0.5, "AI's answer")):
+    risk = pl.col("risk")
+    for column, what in (
+        (pl.col("died") * 2, "outcome"),
+        (risk >= 0.5, "AI's answer"),
+        ((100 * risk).round(), "AI's answer"),
+    ):
         with pytest.raises(signoff.InputError, match=f"'flag' would give the {what} away"):
             new(world.table.with_columns(flag=column))
 
@@ -181,17 +187,21 @@ def fill(path, panel, world):
                 panel.study, steps[row[0].value], world, np.random.default_rng(0)
             )
             for name, cell in zip(header, row, strict=True):
-                if name.value.endswith("]"):
+                if name.value.endswith("]") and "SBP" not in name.value:
                     cell.value = sent[name.value.rsplit("[")[-1][:-1]]
     book.save(path)
 
 
 def test_a_whole_study_by_workbook_stays_blind_and_holds_no_formula(new, world, tmp_path):
     table = world.table.with_columns(
+        pl.col("systolic_bp").alias("SBP [mmHg]"),
         explanation='=HYPERLINK("WHY' + pl.col("patient_id") + '")',
         died=pl.col("died").replace_strict({0: "SECRET-lived", 1: "SECRET-died"}),
     )
-    panel, stages = new(table, positive="SECRET-died", cases=6, retest=1, calibration=2), 0
+    panel, stages = (
+        new(table, positive="SECRET-died", question="Dies?", cases=6, retest=1, calibration=2),
+        0,
+    )
     while paths := panel.export_workbooks(tmp_path / f"stage{stages}"):
         for expert, path in paths.items():
             with zipfile.ZipFile(path) as file:
@@ -211,7 +221,7 @@ def test_a_whole_study_by_workbook_stays_blind_and_holds_no_formula(new, world, 
 
 
 def test_a_bad_or_changed_workbook_locks_nothing(new, world, tmp_path):
-    panel = new(cases=4, calibration=2)
+    panel = new(world.table.rename({"systolic_bp": "SBP [mmHg]"}), cases=4, calibration=2)
     paths = panel.export_workbooks(tmp_path)
     assert panel.import_workbooks(paths["Cy"]) == (1, 2)
     for path in paths.values():
@@ -275,6 +285,46 @@ def test_another_table_needs_identifiers_to_find_them(rated, world, policy):
     panel = rated(world.table.drop("patient_id"))
     with pytest.raises(signoff.InputError, match="cannot be found"):
         signoff.certify(later, **COLUMNS, panel=panel, policy=policy)
+
+
+def test_a_panel_is_for_the_model_and_the_patients_that_it_saw(rated, world, policy):
+    panel, table = rated(), world.table
+
+    def certify(table, **options):
+        return signoff.certify(table, **COLUMNS | options, panel=panel, policy=policy)
+
+    for message, other, options in (
+        ("with other identifiers", table[1:].with_columns(pl.col("patient_id") + "x"), {}),
+        ("other probabilities", table.with_columns(pl.col("risk") ** 0.8), {}),
+        (
+            "other probabilities",
+            table.with_columns(v2=pl.col("risk") ** 0.8),
+            {"probability": "v2"},
+        ),
+        ("--threshold 0.5", table, {"threshold": 0.2}),
+        ("predictions of 'died'", table.rename({"died": "long"}), {"outcome": "long"}),
+    ):
+        with pytest.raises(signoff.InputError, match=message):
+            certify(other, **options)
+    rounded = certify(table.with_columns(pl.col("risk").round(2)))
+    assert rounded.gate.provenance.panel.patients_aside == 600
+    fresh = icu_patients(3000, seed=1).table.with_columns(pl.col("patient_id") + "b")
+    assert "None of the panel's patients" in str(certify(fresh))
+
+
+@pytest.mark.parametrize("options", ["yes,no", "no,yes", "Dead,Alive", "Alive,Dead"])
+def test_the_order_of_two_options_does_not_matter(new, world, options):
+    table = world.table.with_columns(pl.col("died").replace_strict({0: "Alive", 1: "Dead"}))
+    panel = new(table, options=options, positive="Dead", stratify="risk")
+    for case in drawn(panel):
+        assert (case.ai_answer in ("yes", "Dead")) == (table["risk"][case.row - 1] >= 0.5)
+        assert (case.outcome in ("yes", "Dead")) == (table["died"][case.row - 1] == "Dead")
+    assert panel.study.design.question in ("Will 'died' be Dead?", "Which is right?")
+
+
+def test_a_coded_group_keeps_its_codes(new, world):
+    panel = new(world.table.with_columns(race=pl.int_range(pl.len()) % 7))
+    assert sorted(panel.study.design.groups["race"]) == [*"0123456"]
 
 
 def test_no_autonomy_gives_a_gate_that_reviews_everyone(rated, world, policy, command, tmp_path):

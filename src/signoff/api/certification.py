@@ -147,9 +147,6 @@ def certify(
         raise InputError("--max-error is 1. It must be a share below 1, such as 0.01 for 1%.")
     if rate is not None and method == "bonferroni":
         raise InputError("--rate fixes one cutoff, so --method bonferroni has none to choose.")
-    ruling = aside = None
-    if panel is not None or policy is not None:
-        ruling, aside = ruling_for(panel, policy)
     max_error = 1.0 if max_error is None else max_error
     options = checked(
         Options,
@@ -165,7 +162,6 @@ def certify(
         answers=answers,
         seed=seed,
     )
-    options = options if ruling is None else ruling.applied_to(options)
     check_threshold(options.threshold, score)
     roles = roles_from(
         export,
@@ -185,6 +181,10 @@ def certify(
             "A gate decides each stay at one moment. Say how long after its first score with "
             "--at, such as --at 24h. To look at whole stays, use audit."
         )
+    ruling = aside = None
+    if panel is not None or policy is not None:
+        ruling, aside = ruling_for(panel, policy, roles, options.threshold)
+        options = ruling.applied_to(options)
     loaded = load_cohort(
         table,
         roles,

@@ -25,7 +25,9 @@ from signoff.panel.weights import Weights, weights_from
 from signoff.report.panel_summary import panel_summary
 from signoff.tables.aside import Aside
 from signoff.tables.given import Names, names_in
+from signoff.tables.names import name_key
 from signoff.tables.reading import Table
+from signoff.tables.roles import Roles
 from signoff.tables.sheet import Sheet
 from signoff.tables.source import Progress, no_progress
 
@@ -119,7 +121,9 @@ def score_panel(
     )
 
 
-def ruling_for(panel: File | None, policy: File | None) -> tuple[Ruling, Aside]:
+def ruling_for(
+    panel: File | None, policy: File | None, roles: Roles, threshold: float | str
+) -> tuple[Ruling, Aside]:
     """For `certify`: what the policy rules, and the patients who must stay out of the test."""
     if panel is None or policy is None:
         raise InputError("--panel and --policy go together: the policy makes a budget of a study.")
@@ -128,9 +132,21 @@ def ruling_for(panel: File | None, policy: File | None) -> tuple[Ruling, Aside]:
             "--panel must be a study that `panel new` made, since only that knows which patients "
             "to keep out of the test. To see what a policy makes of a table, use `panel score`."
         )
+    design = (study := Study(panel)).design
+    if len(design.options) > 2:
+        raise InputError(f"The panel chose among {len(design.options)} answers. A gate has two.")
+    if design.outcome and roles.outcome and name_key(design.outcome) != name_key(roles.outcome):
+        raise InputError(
+            f"The panel judged predictions of {design.outcome!r}, not of {roles.outcome!r}. If "
+            "they are the same, name the column as it was."
+        )
+    if roles.probability and design.threshold not in (None, threshold):
+        raise InputError(
+            f"The panel judged the answers at --threshold {design.threshold:g}. Use that."
+        )
     ruling = score_panel(panel, policy=policy).results.ruling
     assert ruling is not None
-    return ruling, Study(panel).aside
+    return ruling, study.aside
 
 
 def _of_study(study: Study, weights: Weights, targets: Targets) -> PanelResults:

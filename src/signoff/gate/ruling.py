@@ -62,7 +62,7 @@ class Ruling(Record):
     experts: int
     kappa_answers: float | None
     kappa_acceptable: float | None
-    gap: float | None
+    gaps: dict[str, float | None]  # the widest in E_e, by column; None if it has too few cases
     band: Band | None
     reasons: tuple[str, ...]
     patients_aside: int | None = None  # of those in the certificate's table

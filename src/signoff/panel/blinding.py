@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,10 +19,12 @@ from signoff.tables.kinds import SMALL_CATEGORY, Kind, holds_numbers
 from signoff.tables.names import find_columns, name_key, split_names, words_in
 
 _MOST_SHOWN = 300
+_IN_ORDER = 0.995  # of the pairs of rows with different answers
 _OURS = {*ADDED, "explanation", "fidelity", "faithfulness", "margin", "claims", "faults"}
 _SCORED = re.compile(r"[CEST]|[ES]_[a-z_]+|.*_(E|faithfulness|fidelity)")  # by `trust`
 _OF_A_MODEL = {"prob", "proba", "probability", "pred", "predicted", "prediction", "confidence"}
 _OF_A_MODEL |= {"logit", "shap", "explanation", "ai"}
+_OF_RISK = re.compile(r"(model_)?risk(_(pct|percent|score|band|group|level))?")
 
 
 def of_signoff(name: str) -> bool:
@@ -63,6 +66,7 @@ def choose_shown(
                 "is sensitive": entries[name].sensitive,
                 "is an identifier": name in patient or kinds[name] == "identifier",
                 "looks like a model's output": of_signoff(name)
+                or bool(_OF_RISK.fullmatch(name_key(name)))
                 or bool(_OF_A_MODEL.intersection(words))
                 or (len(words) == 2 and words[0] in ("p", "score") and words[1] in options),
                 "is no measurement or category": kinds[name] not in ("number", "category"),
@@ -107,9 +111,17 @@ def _sets(column: Column, ai: FloatArray, rows: IntArray) -> bool:
     kinds, codes = len(np.unique(ai)), column.levels().codes
     if kinds < 2 or np.sort(np.unique(ai, return_counts=True)[1])[-2] < 5:
         return False
-    if len(np.unique(codes * 100 + ai)) > len(np.unique(codes)):
-        return False
     if codes.max() < min(SMALL_CATEGORY, len(ai) / 10):
-        return True
-    changes = int(np.count_nonzero(np.diff(ai[column.numbers.argsort()])))
-    return holds_numbers(column) and changes < kinds
+        return len(np.unique(codes * 100 + ai)) == len(np.unique(codes))
+    known = ~np.isnan(column.numbers)
+    if not holds_numbers(column) or len(options := np.unique(ai[known])) < kinds:
+        return False
+    # Rounding blurs the cut, so it is enough that the answers are nearly always in order.
+    numbers, ai = column.numbers[known], ai[known]
+    ranked = sorted(options, key=lambda option: np.median(numbers[ai == option]))
+    for low, high in pairwise(ranked):
+        lower, higher = np.sort(numbers[ai == low]), numbers[ai == high]
+        below = lower.searchsorted(higher) + lower.searchsorted(higher, "right")
+        if below.mean() / 2 < _IN_ORDER * len(lower):
+            return False
+    return True

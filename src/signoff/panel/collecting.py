@@ -76,8 +76,10 @@ def ratings_table(
 def group_columns(study: Study) -> dict[str, str]:
     """The name in that table of each --by column."""
     taken = [*OWN_COLUMNS, "row", "spent"]
-    taken += [name for name in study.design.by if name.lower().startswith(("pre_", "post_"))]
-    return {name: name for name in study.design.by} | renames_for(study.design.by, taken)
+    taken += [name for name in study.design.groups if name.lower().startswith(("pre_", "post_"))]
+    return {name: name for name in study.design.groups} | renames_for(
+        list(study.design.groups), taken
+    )
 
 
 def ratings_of(study: Study, table: pl.DataFrame) -> Ratings:

@@ -46,12 +46,14 @@ class Design(Record):
     title: str | None
     question: str
     options: tuple[str, ...]
+    outcome: str | None
+    threshold: float | None  # from this probability up, the AI gave the second option
     methods: dict[str, Kind]
     cutoffs: dict[str, Point]  # for each part of the rubric
     dimensions: bool  # whether to ask for those of Yu et al.
     shown: tuple[str, ...]  # the columns that experts see
     hidden: dict[str, str]  # the others, with the reason
-    by: tuple[str, ...]
+    groups: dict[str, dict[str, int]]  # how many cases, by column and group
     stratify: str | None
     patients: int  # in the table
     patients_aside: int

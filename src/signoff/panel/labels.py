@@ -33,6 +33,10 @@ def label_key(label: str) -> str:
     return name_key(key[:1] + key[1:].replace("-", " "))
 
 
+def means_yes(label: str) -> bool:
+    return _SAME.get(label_key(label), label_key(label)) == "yes"
+
+
 def is_yes_no(options: Sequence[str]) -> bool:
     return sorted(_SAME.get(key, key) for key in map(label_key, options)) == [*YES_NO]
 

@@ -1,5 +1,6 @@
 """From a table to all that a new study holds."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -18,7 +19,7 @@ from signoff.panel import sampling
 from signoff.panel.blinding import check_blind, choose_shown
 from signoff.panel.calibration import ROUNDS, as_references
 from signoff.panel.design import Case, Design, Expert, Point, Reference
-from signoff.panel.labels import YES_NO, places_among
+from signoff.panel.labels import YES_NO, is_yes_no, means_yes, places_among
 from signoff.panel.material import Material, Named, given, groups_in, read_answers, read_methods
 from signoff.panel.methods import from_columns
 from signoff.panel.schedule import Step, calibration_steps, main_steps
@@ -84,7 +85,7 @@ def make_study(
     stable, eligible = sampling.stable_columns(named, kinds, shown), material.eligible
     drawn = 0 if references else ROUNDS * plan.calibration
     aside, held, who, rng = sampling.set_aside(
-        columns, stable, patient, eligible, plan.cases + drawn, plan.aside, named.seed
+        columns, stable, patient, material, plan.cases + drawn, plan.aside, named
     )
     if named.features is None:
         shuffled = rng.spawn(1)[0].permutation(np.flatnonzero(~np.isnan(answers.ai)))
@@ -96,7 +97,7 @@ def make_study(
     if len(by) > MOST_BY:
         raise InputError(f"--by has {len(by)} columns. The limit is {MOST_BY}.")
     stratify = find_columns(filter(None, [named.stratify]), names)
-    group = {n: groups_in(columns[n], kinds[n] == "number", pool) for n in (*by, *stratify)}
+    group = {n: groups_in(n, columns[n], kinds[n] == "number", pool) for n in (*by, *stratify)}
     strata = [*map(group[stratify[0]], pool.tolist())] if stratify else [""] * len(pool)
     if stratify and stratify == find_columns(filter(None, [named.probability]), names):
         strata = [*map(str, answers.ai[pool])]
@@ -116,19 +117,19 @@ def make_study(
     else:
         taught = _own_references(references, named, material)
 
-    outcome = given(named.outcome)
-    usual = f"{outcome}: yes or no?" if outcome and answers.options == YES_NO else "Which is right?"
     design = Design(
         created=now(),
         title=plan.title,
-        question=plan.question or usual[0].upper() + usual[1:].replace("_", " "),
+        question=plan.question or _question(named, answers.options),
+        outcome=given(named.outcome),
+        threshold=answers.threshold,
         options=answers.options,
         methods={name: method.kind for name, method in methods.items()},
         cutoffs=plan.cutoffs,
         dimensions=plan.dimensions,
         shown=tuple(shown),
         hidden=hidden,
-        by=tuple(by),
+        groups={name: dict(Counter(c.groups[name] for c in cases).most_common()) for name in by},
         stratify=stratify[0] if stratify else None,
         patients=int(who.max()) + 1,
         patients_aside=len(np.unique(who[held])),
@@ -140,6 +141,17 @@ def make_study(
     people = [expert.name for expert in experts]
     steps = [*calibration_steps(taught, people, 1), *main_steps(cases, people, retests, rng)]
     return Contents(design, aside, experts, [*cases, *taught], steps)
+
+
+def _question(named: Named, options: Sequence[str]) -> str:
+    if (outcome := given(named.outcome)) is None or not is_yes_no(options):
+        return "Which is right?"
+    outcome = outcome.replace("_", " ")
+    if named.positive is not None and not means_yes(named.positive):
+        return f"Will {outcome!r} be {named.positive}?"
+    if named.positive is None and named.negative is not None:
+        return f"Will {outcome!r} be other than {named.negative}?"
+    return f"{outcome[0].upper()}{outcome[1:]}: yes or no?"
 
 
 def _check_size(plan: Plan, retests: int, experts: int, methods: int) -> None:

@@ -13,11 +13,20 @@ from signoff.explanations.dictionary import Entry
 from signoff.explanations.gathering import Earlier
 from signoff.explanations.subject import probabilities_in
 from signoff.panel.design import Case
-from signoff.panel.labels import YES_NO, checked_options, is_yes_no, places_among
+from signoff.panel.labels import (
+    YES_NO,
+    checked_options,
+    is_yes_no,
+    label_key,
+    means_yes,
+    places_among,
+)
 from signoff.panel.methods import Method, explained_answers, fact, from_columns, from_explain
 from signoff.tables.cells import Column
-from signoff.tables.names import find_columns
-from signoff.tables.outcomes import EVENT, NO, missing_words, read_outcomes
+from signoff.tables.groups import is_age
+from signoff.tables.kinds import SMALL_CATEGORY, is_whole
+from signoff.tables.names import find_columns, name_key
+from signoff.tables.outcomes import missing_words, read_outcomes
 from signoff.tables.sheet import Sheet
 
 
@@ -49,6 +58,7 @@ class Answers:
     ai: FloatArray
     probability: FloatArray | None
     outcome: FloatArray | None
+    threshold: float | None  # on the probability
 
 
 @dataclass(frozen=True)
@@ -89,10 +99,10 @@ def read_answers(sheet: Sheet, named: Named, earlier: Earlier | None) -> Answers
     outcome = given(named.outcome)
     if named.answer is not None:
         options = named.options or _options(sheet, named.answer, outcome, named.positive)
-        options, chance = checked_options(options), None
+        options, chance, cut = _event_last(checked_options(options), named), None, None
         ai = places_among(sheet, named.answer, options, " List them all in --options.")
     else:
-        options = checked_options(named.options or YES_NO)
+        options = _event_last(checked_options(named.options or YES_NO), named)
         if len(options) > 2:
             raise InputError("A probability gives two --options: the one for no, then for yes.")
         chance = None if named.probability is None else probabilities_in(sheet, named.probability)
@@ -101,15 +111,16 @@ def read_answers(sheet: Sheet, named: Named, earlier: Earlier | None) -> Answers
         if chance is None:
             raise InputError("Give the AI's answers with --answer, or with --probability.")
         cut = earlier.results.options.threshold if earlier else named.threshold
-        ai = np.where(np.isnan(chance), np.nan, chance >= (0.5 if cut is None else cut))
+        cut = 0.5 if cut is None else cut
+        ai = np.where(np.isnan(chance), np.nan, chance >= cut)
     if outcome is None:
-        return Answers(options, ai, chance, None)
+        return Answers(options, ai, chance, None, cut)
     if named.answer is not None and (named.positive is None or not is_yes_no(options)):
         hint = " If they are not the same kind of thing, say --outcome none and --ignore it."
-        return Answers(options, ai, chance, places_among(sheet, outcome, options, hint))
+        return Answers(options, ai, chance, places_among(sheet, outcome, options, hint), cut)
     column = sheet.column(outcome, missing_words(named.positive, named.negative))
-    status = read_outcomes(outcome, column, named.positive, named.negative, (None, None)).status
-    return Answers(options, ai, chance, np.select([status == EVENT, status == NO], [1, 0], np.nan))
+    read = read_outcomes(outcome, column, named.positive, named.negative, (None, None))
+    return Answers(options, ai, chance, read.events, cut)
 
 
 def read_methods(
@@ -118,6 +129,11 @@ def read_methods(
     if named.methods is not None and earlier is None:
         raise InputError("--methods chooses among those of --explanations. Give that folder.")
     methods = {} if earlier is None else from_explain(sheet, earlier, named.methods, entry)
+    roles = {name_key(n) for n in (named.outcome, named.answer, named.probability) if n}
+    if taken := [name for name in named.text if name_key(name) in roles]:
+        raise InputError(
+            f"Column {taken[0]!r} is the outcome or the answer. Take it out of --text."
+        )
     own = from_columns(sheet, find_columns(named.text, sheet.frame.columns))
     if not methods and not own:
         raise InputError("Give the explanations: a column with --text, or --explanations.")
@@ -126,15 +142,28 @@ def read_methods(
     return methods | own
 
 
-def groups_in(column: Column, numeric: bool, pool: IntArray) -> Callable[[int], str]:
+def groups_in(name: str, column: Column, numeric: bool, pool: IntArray) -> Callable[[int], str]:
     """A row's group: its value or, of a measurement, its side of the median of the `pool`."""
     numbers = column.numbers[pool][~np.isnan(column.numbers[pool])]
-    if not numeric or len(np.unique(numbers)) <= 6:
+    coded = is_whole(numbers) and not is_age(name)  # such as a race or a ward, by its number
+    if not numeric or len(np.unique(numbers)) <= (SMALL_CATEGORY if coded else 6):
         levels = column.levels()
         return lambda row: levels.labels[int(levels.codes[row])] if levels.codes[row] >= 0 else ""
     middle = float(f"{np.median(numbers):.3g}")
     sides = {True: f"under {middle:g}", False: f"{middle:g} and over"}
     return lambda row: "" if np.isnan(column.numbers[row]) else sides[column.numbers[row] < middle]
+
+
+def _event_last(options: tuple[str, ...], named: Named) -> tuple[str, ...]:
+    """Of two options, the one for the event comes second: as its label shows, or else as given."""
+    if len(options) > 2:
+        return options
+    first, second = map(label_key, options)
+    positive, negative = (each and label_key(each) for each in (named.positive, named.negative))
+    turned = (
+        means_yes(options[0]) if is_yes_no(options) else first == positive or second == negative
+    )
+    return options[::-1] if turned else options
 
 
 def _options(sheet: Sheet, answer: str, outcome: str | None, positive: str | None) -> Sequence[str]:

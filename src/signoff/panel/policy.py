@@ -70,7 +70,7 @@ def _ruling(results: PanelResults, method: Method, policy: Policy) -> Ruling:
         experts=method.experts,
         kappa_answers=method.answers.kappa,
         kappa_acceptable=method.acceptable.kappa,
-        gap=max(method.gaps.values(), default=None),
+        gaps=method.gaps,
         band=None if reasons else max(bands, key=lambda band: band.ee_from),
         reasons=tuple(reasons),
     )
@@ -97,13 +97,13 @@ def _shortfalls(results: PanelResults, method: Method, policy: Policy) -> Iterat
         yield f"Adjudication has yet to settle {counted(method.ties, 'tie')}."
     if policy.max_gap is None:
         return
-    if not method.gaps:
+    if all(gap is None for gap in method.gaps.values()):
         yield (
             "The policy limits subgroup gaps, and none can be measured: no --by column has two "
             f"groups of {FEWEST_IN_GROUP} cases."
         )
     for column, gap in method.gaps.items():
-        if round(gap, 9) > policy.max_gap:
+        if round(gap or 0, 9) > policy.max_gap:
             yield (
                 f"The gap in E_e between groups of {column!r} is {gap:.3f}, past the limit of "
                 f"{policy.max_gap:g}."

@@ -69,12 +69,12 @@ class Split(Record):
 class Method(Subset):
     """One method's explanations, with all that a policy asks of them."""
 
-    experts: int
+    experts: int  # who gave at least half as many ratings as is usual
     cases_well_rated: int
     ties: int
     answers: Agreement
     acceptable: Agreement
-    gaps: dict[str, float]  # the widest in E_e, by column
+    gaps: dict[str, float | None]  # the widest in E_e, by column; None with under two groups
     reaches_e0: float | None
 
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from signoff.base.arrays import BoolArray, FloatArray, IntArray
+from signoff.base.arrays import FloatArray, IntArray
 from signoff.base.errors import InputError, counted
 from signoff.panel.blinding import of_signoff
-from signoff.panel.material import Answers, Named, given
-from signoff.tables.aside import Aside, digests
+from signoff.panel.material import Answers, Material, Named, given
+from signoff.tables.aside import Aside, digests, row_digests
 from signoff.tables.cells import Column
 from signoff.tables.checks import check_repeats
 from signoff.tables.kinds import Kind, names_a_patient
@@ -55,18 +55,20 @@ def set_aside(
     columns: Mapping[str, Column],
     stable: Sequence[str],
     patient: str | None,
-    eligible: BoolArray,
+    material: Material,
     needed: int,
     share: float | None,
-    seed: int,
+    named: Named,
 ) -> tuple[Aside, IntArray, IntArray, np.random.Generator]:
     """The part, its rows in random order, each row's patient, and the generator to go on with.
 
     Its size is fixed before it is drawn, so it is a simple random sample of the patients.
     """
-    rows = digests([columns[name] for name in stable])
+    answers, eligible = material.answers, material.eligible
+    event = answers.outcome if len(answers.options) == 2 else None
+    rows = row_digests([columns[name] for name in stable], event)
     keys = rows if patient is None else digests([columns[patient]], exact=True)
-    rng = np.random.default_rng([seed, int(rows.sum())])
+    rng = np.random.default_rng([named.seed, int(rows.sum())])
     order = rng.permutation(np.lexsort((keys, rows)))
     who = order.argsort() if patient is None else np.unique(keys, return_inverse=True)[1]
     patients, usable = int(who.max()) + 1, len(np.unique(who[eligible]))
@@ -77,8 +79,22 @@ def set_aside(
         )
     share = share or min(max(_USUAL_SHARE, (2 * needed + 10) / usable), 1)
     held = rng.permutation(patients)[who] < math.ceil(round(share * patients, 6))
-    identifiers = np.unique(keys[held]) if patient else keys[:0]
-    aside = Aside(patient, identifiers, tuple(stable), np.sort(rows[held]), int(rows.sum()))
+    said = {name_key(name or "") for name in (named.answer, named.probability)}
+    features = tuple(name for name in stable if name_key(name) not in said)
+    looks = digests([columns[name] for name in features]) if features else rows
+    aside = Aside(
+        patient=patient,
+        columns=tuple(stable),
+        with_outcome=event is not None,
+        table=int(rows.sum()),
+        rows=rows[held],
+        keys=keys[held],
+        probability=(np.nan * answers.ai if answers.probability is None else answers.probability)[
+            held
+        ],
+        features=features if len(np.unique(looks)) >= 0.99 * len(looks) else (),
+        looks=looks[held],
+    )
     return aside, order[held[order]], who, rng
 
 

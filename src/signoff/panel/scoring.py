@@ -204,17 +204,18 @@ def _method(
     cases, first = ratings.case_of[among], ratings.first
     votes = (first.answer[cases], first.acceptable[among], first.post[among, :, 0])
     answers, acceptable = _counts(ratings, ratings.final)
-    gaps = {}
+    done = raters(votes[1].T)
+    gaps: dict[str, float | None] = {}
     for column, own in groups.items():
         found = [scorer.ee(among & each[ratings.case_of]) for each in own.values()]
-        if len(known := [ee for ee in found if ee is not None]) > 1:
-            gaps[column] = max(known) - min(known)
+        known = [ee for ee in found if ee is not None]
+        gaps[column] = max(known) - min(known) if len(known) > 1 else None
     subset = scorer.subset(("method", name) if len(ratings.methods) > 1 else ("all",))
     return Method(
         name=name,
         cases=subset.cases,
         figures=subset.figures,
-        experts=int(np.count_nonzero(raters(votes[1].T))),
+        experts=int(np.count_nonzero((done > 0) & (2 * done * done.sum() >= done @ done))),
         cases_well_rated=int(np.all([raters(each) >= FEWEST_RATERS for each in votes], 0).sum()),
         ties=int(tied(answers)[cases].sum() + tied(acceptable)[among].sum()),
         answers=agreement(votes[0]),

@@ -29,7 +29,9 @@ _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {STUDY_FORMAT};
 CREATE TABLE study (design TEXT NOT NULL, coordinator TEXT NOT NULL);
-CREATE TABLE aside (patient TEXT, patients BLOB, columns TEXT, rows BLOB, whole TEXT);
+CREATE TABLE aside (
+    about TEXT NOT NULL, row_digests BLOB, keys BLOB, probability BLOB, looks BLOB
+);
 CREATE TABLE experts (name TEXT PRIMARY KEY, discipline TEXT NOT NULL, token TEXT UNIQUE);
 CREATE TABLE cases (name TEXT PRIMARY KEY, contents TEXT NOT NULL);
 CREATE TABLE steps (
@@ -39,6 +41,7 @@ CREATE TABLE steps (
 );
 CREATE INDEX steps_of_expert ON steps (expert);
 """
+_ARRAYS = {"rows": "<u8", "keys": "<u8", "probability": "<f8", "looks": "<u8"}
 _STEP = "expert, phase, kind, round, case_name, method, retest, told, key"
 
 
@@ -124,9 +127,9 @@ class Study:
     @cached_property
     def aside(self) -> Aside:
         with self.transaction() as study:
-            name, patients, columns, rows, whole = study.run("SELECT * FROM aside").fetchone()
-        patients, rows = (np.frombuffer(each, "<u8") for each in (patients, rows))
-        return Aside(name, patients, tuple(json.loads(columns)), rows, int(whole))
+            about, *blobs = study.run("SELECT * FROM aside").fetchone()
+        arrays: Any = dict(zip(_ARRAYS, map(np.frombuffer, blobs, _ARRAYS.values()), strict=True))
+        return Aside(**json.loads(about), **arrays)
 
     @contextmanager
     def transaction(self, *, writing: bool = False) -> Iterator[Changes]:
@@ -159,8 +162,8 @@ def new_token() -> str:
 
 def write_study(path: Path, contents: Contents) -> None:
     """A file that only its owner can read: it holds patients' rows and the links."""
-    aside = contents.aside
-    patients, rows = (each.astype("<u8").tobytes() for each in (aside.patients, aside.rows))
+    about = dict(vars(contents.aside))
+    blobs = [about.pop(name).astype(kind).tobytes() for name, kind in _ARRAYS.items()]
     with whole_file(path, private=True) as draft, closing(sqlite3.connect(draft)) as file:
         try:
             file.executescript(_SCHEMA)
@@ -168,7 +171,7 @@ def write_study(path: Path, contents: Contents) -> None:
             file.execute("INSERT INTO study VALUES (?, ?)", (design, new_token()))
             file.execute(
                 "INSERT INTO aside VALUES (?, ?, ?, ?, ?)",
-                (aside.patient, patients, json.dumps(aside.columns), rows, str(aside.table)),
+                (json.dumps(about), *blobs),
             )
             experts = [(each.name, each.discipline, new_token()) for each in contents.experts]
             file.executemany("INSERT INTO experts VALUES (?, ?, ?)", experts)

@@ -60,9 +60,8 @@ def import_workbooks(study: Study, paths: Sequence[Path]) -> tuple[int, int]:
                     if (step := steps[key]).expert not in active:
                         raise InputError(f"The link of {step.expert!r} is revoked.")
                     seen.add(key)
-                    if fields_of(step.kind, study.design) and not any(
-                        map(str.strip, sent.values())
-                    ):
+                    fields = fields_of(step.kind, study.design)
+                    if fields and not any(sent.get(field.name) for field in fields):
                         blank += step.response is None
                     else:
                         locked += answer(study, changes, step, sent, timed=False)

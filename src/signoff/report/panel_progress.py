@@ -2,9 +2,11 @@
 
 from signoff.base.errors import counted, listed
 from signoff.gate.ruling import LEAST_KAPPA
+from signoff.panel.comparing import FEWEST_IN_GROUP
 from signoff.panel.consistency import Agreement
 from signoff.panel.coordinating import Kappas, Standing, Status
 from signoff.panel.design import Design
+from signoff.panel.table import NO_GROUP
 from signoff.report import wording
 from signoff.report.numbers import decimal, percent
 
@@ -69,7 +71,15 @@ def about(design: Design) -> list[str]:
         lines.append(f"Hidden: {listed(names, most=20)} ({why}).")
     if lacking := design.rows - design.rows_eligible:
         lines.append(f"Never drawn: {counted(lacking, 'row')} with no answer or no explanation.")
-    lines.append(f"Groups: {listed(design.by) or 'none'}.")
+    if design.threshold is not None:
+        lines.insert(
+            1, f"The AI answers {design.options[1]!r} from a probability of {design.threshold:g}."
+        )
+    for column, sizes in design.groups.items():
+        named = ", ".join(f"{name or NO_GROUP}: {size}" for name, size in list(sizes.items())[:12])
+        few = sum(size >= FEWEST_IN_GROUP for size in sizes.values()) < 2
+        advice = " To compare them, add --cases or --stratify by it." * few
+        lines.append(f"Cases by {column!r}: {named}.{advice}")
     return lines + ["The ratings are simulated."] * design.simulated
 
 

@@ -1,6 +1,6 @@
 """A policy, and what it made of a panel, in words."""
 
-from signoff.base.errors import counted
+from signoff.base.errors import counted, listed
 from signoff.gate.ruling import Band, Policy, Ruling
 from signoff.report.numbers import decimal, exact, span
 
@@ -25,7 +25,26 @@ def finding(ruling: Ruling) -> str:
 def warnings(ruling: Ruling) -> list[str]:
     simulated = "The panel was simulated: no person rated anything. This is not for real patients."
     example = "The policy is an example, which no committee has adopted."
-    return [simulated] * ruling.simulated + [example] * ruling.policy.example
+    unknown = listed(column for column, gap in ruling.gaps.items() if gap is None)
+    unfair = f"Fairness by {unknown} was not checked: too few cases are outside one group."
+    return (
+        [simulated] * ruling.simulated
+        + [example] * ruling.policy.example
+        + [unfair] * bool(unknown)
+    )
+
+
+def aside(ruling: Ruling) -> list[str]:
+    if (count := ruling.patients_aside) is None:
+        return []
+    if not count:
+        return [
+            "None of the panel's patients is in this table, so signoff cannot check that it is "
+            "of the model that the panel judged."
+        ]
+    return [
+        f"The panel had set aside {count:,} of these patients, and they stayed out of the test."
+    ]
 
 
 def conditions(policy: Policy) -> str:
@@ -41,4 +60,4 @@ def ruling_lines(ruling: Ruling | None) -> list[str]:
     if ruling is None:
         return []
     reasons = (f"  - {each}" for each in ruling.reasons)
-    return [verdict(ruling), *reasons, finding(ruling), *warnings(ruling)]
+    return [verdict(ruling), *reasons, finding(ruling), *aside(ruling), *warnings(ruling)]

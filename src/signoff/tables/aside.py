@@ -5,51 +5,95 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
-from signoff.base.arrays import BoolArray, IntArray
+from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError, listed
 from signoff.tables.cells import Column
 from signoff.tables.cohort import single
 from signoff.tables.names import name_key
 
+_ROUNDING = 0.0051  # of a probability that was saved with two places
+
 
 @dataclass(frozen=True)
 class Aside:
-    """A random part of a table's patients, as digests of their identifiers and of their rows."""
+    """A random part of a table's patients. Each array has an entry for each of their rows."""
 
     patient: str | None
-    patients: IntArray
     columns: tuple[str, ...]
+    with_outcome: bool
+    table: int  # the sum of `row_digests` over the whole table
     rows: IntArray
-    table: int  # the sum of the digests of all its rows
+    keys: IntArray  # digests of the identifier or, with none, `rows` again
+    probability: FloatArray
+    features: tuple[str, ...]  # columns that tell patients apart; none if they do not
+    looks: IntArray  # digests of those
 
-    def rows_in(self, columns: Mapping[str, Column], seed: int) -> BoolArray:
+    def rows_in(
+        self, columns: Mapping[str, Column], event: FloatArray, probability: str | None, seed: int
+    ) -> BoolArray:
         """Which rows of a table are these patients'. Of rows that are alike, any will do.
 
         Rows are matched by content only in the very same table. In another, dropping rows that
         look alike would be no random split.
         """
         named = {name_key(name): column for name, column in columns.items()}
-        held = np.zeros(len(next(iter(named.values()))), bool)
-        identifier = named.get(name_key(self.patient or ""))
-        if identifier is not None:
-            held = np.isin(digests([identifier], exact=True), self.patients)
-        absent = [name for name in self.columns if name_key(name) not in named]
-        rows = None if absent else digests([named[name_key(name)] for name in self.columns])
+
+        def present(names: Sequence[str]) -> list[Column]:
+            found = [named[name_key(name)] for name in names if name_key(name) in named]
+            return found if len(found) == len(names) else []
+
+        identifier, own = present([self.patient or ""]), present(self.columns)
+        rows = row_digests(own, event if self.with_outcome else None) if own else None
+        keys = digests(identifier, exact=True) if identifier else None
+        held = np.zeros(len(event), bool) if keys is None else np.isin(keys, self.keys)
         if rows is not None and int(rows.sum()) == self.table:
             order = np.lexsort((np.random.default_rng(seed).random(len(rows)), ~held, rows))
-            rows, wanted = rows[order], np.sort(self.rows)
-            place = np.arange(len(rows)) - np.searchsorted(rows, rows)
-            held[order] |= place < wanted.searchsorted(rows, "right") - wanted.searchsorted(rows)
-        elif identifier is None:
-            lacks = listed([self.patient] if self.patient else absent)
-            raise InputError(
-                "The patients that the panel set aside must stay out of the test, and cannot be "
-                + (f"found: this table lacks {lacks}. " if lacks else "found: the rows differ. ")
-                + "Give the table that the study was made from, or one with the same identifiers "
-                "as its --patient column."
+            ranked, wanted = rows[order], np.sort(self.rows)
+            place = np.arange(len(rows)) - np.searchsorted(ranked, ranked)
+            held[order] = place < wanted.searchsorted(ranked, "right") - wanted.searchsorted(ranked)
+            keys, ours = rows, self.rows
+        elif keys is None:
+            lacks = listed(
+                [self.patient] if self.patient else [c for c in self.columns if not present([c])]
             )
+            raise _lost(f"this table lacks {lacks}" if lacks else "the rows differ")
+        else:
+            ours = self.keys
+            if features := present(self.features):
+                strays = np.isin(digests(features), self.looks) & ~held
+                if strays.sum() > max(3, 0.02 * len(held)):
+                    raise _lost(f"{strays.sum():,} rows look like theirs, with other identifiers")
+        if probability is not None:
+            self._check_model(ours, keys[held], columns[probability].numbers[held])
         return held
+
+    def _check_model(self, ours: IntArray, theirs: IntArray, probability: FloatArray) -> None:
+        then = (
+            pl.DataFrame({"key": ours, "then": self.probability})
+            .drop_nans()
+            .unique("key", keep="first")
+        )
+        both = then.join(pl.DataFrame({"key": theirs, "now": probability}), "key")
+        same = ((pl.col("then") - pl.col("now")).abs() <= _ROUNDING).any()
+        if len(found := both.group_by("key").agg(same=same)["same"]) * 0.9 > found.sum():
+            raise InputError(
+                "The patients that the panel set aside have other probabilities in this table. A "
+                "panel's result is for the model that it judged: run a new panel for this one."
+            )
+
+
+def row_digests(columns: Sequence[Column], event: FloatArray | None) -> IntArray:
+    return digests([*columns, *([] if event is None else [Column(event)])])
+
+
+def _lost(why: str) -> InputError:
+    return InputError(
+        f"The patients that the panel set aside must stay out of the test, and cannot be found: "
+        f"{why}. Give the table that the study was made from, or one with the same identifiers as "
+        "its --patient column."
+    )
 
 
 def digests(columns: Sequence[Column], *, exact: bool = False) -> IntArray:

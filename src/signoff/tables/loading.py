@@ -119,7 +119,11 @@ def load_source(
     columns, named, status = found.columns, roles.single(), found.outcomes.status
     kept, left_out = _population(found, roles, fresh=gate_labels is None)
     event = status[kept] == EVENT
-    held = None if aside is None else aside.rows_in(columns, seed)[kept]
+    held = (
+        None
+        if aside is None
+        else aside.rows_in(columns, found.outcomes.events, roles.probability, seed)[kept]
+    )
     if not kept.all():
         _take_in_place(columns, kept)
     checks.check_numbers(roles, columns)

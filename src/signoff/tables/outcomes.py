@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from signoff.base.arrays import BoolArray, IntArray
+from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError, listed
 from signoff.tables.cells import MISSING, Column, parse_column
 
@@ -31,6 +31,11 @@ class Outcomes:
         """From each row's code, and the codes of the two labels."""
         status = np.select([codes < 0, codes == yes, codes == no], [EMPTY, EVENT, NO], OTHER)
         return cls(*labels, status.astype(np.int8))
+
+    @property
+    def events(self) -> FloatArray:
+        """1 or 0, and NaN for a row with neither label."""
+        return np.select([self.status == EVENT, self.status == NO], [1, 0], np.nan)
 
     def completed(self) -> "Outcomes":
         """With no record taken for no event."""
