@@ -2,8 +2,11 @@
 
 from signoff.api.auditing import Audit, audit
 from signoff.api.certification import Certification, certify
+from signoff.api.deciding import decide_file
 from signoff.api.demonstration import demo
 from signoff.api.explaining import Explanations, explain
+from signoff.api.logs import Log, open_log
+from signoff.api.monitoring import Monitoring, monitor
 from signoff.api.panel_demonstration import panel_demo
 from signoff.api.panel_scoring import PanelScore, score_panel
 from signoff.api.panels import Panel, new_panel, open_panel
@@ -19,6 +22,8 @@ __all__ = [
     "Explanations",
     "Gate",
     "InputError",
+    "Log",
+    "Monitoring",
     "Panel",
     "PanelScore",
     "TrustAnalysis",
@@ -26,10 +31,13 @@ __all__ = [
     "Validation",
     "audit",
     "certify",
+    "decide_file",
     "demo",
     "explain",
     "load_gate",
+    "monitor",
     "new_panel",
+    "open_log",
     "open_panel",
     "panel_demo",
     "score_panel",

@@ -19,7 +19,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R", bound=Reported)
 
 # One settings file can serve every command, so each passes over the options of the others.
-_OPTIONS = {*Export.__annotations__, "as_of", "out", "overwrite", "json"}
+_OPTIONS = {*Export.__annotations__, "as_of", "who", "cluster", "out", "overwrite", "json"}
 
 
 def configurable(function: Callable[_P, _R]) -> Callable[_P, _R]:

@@ -4,7 +4,11 @@ from importlib.util import find_spec
 
 from signoff.base.errors import InputError
 
-_MODULES = {"explain": ("fastembed", "pandas", "shap", "sklearn"), "serve": ("fastapi", "uvicorn")}
+_MODULES = {
+    "explain": ("fastembed", "pandas", "shap", "sklearn"),
+    "serve": ("fastapi", "prometheus_client", "psycopg", "uvicorn"),
+    "cluster": ("distributed",),
+}
 
 
 def need(extra: str) -> None:

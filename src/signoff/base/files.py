@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import secrets
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -45,3 +46,30 @@ def write_texts(texts: Mapping[Path, str], *, overwrite: bool) -> None:
     with ExitStack() as drafts:
         for path, text in texts.items():
             drafts.enter_context(whole_file(path)).write_text(text, "utf-8", newline="\n")
+
+
+@contextmanager
+def whole_folder(path: Path, pattern: str, *, overwrite: bool, keep: bool) -> Iterator[Path]:
+    """A draft folder. If `keep`, and the block ends well, its files of `pattern` become `path`."""
+    if keep and path.exists():
+        if not path.is_dir() or not all(each.match(pattern) for each in path.iterdir()):
+            raise InputError(
+                f"{path} holds files that signoff did not write. Choose another --out."
+            )
+        if not overwrite and any(path.iterdir()):
+            raise InputError(f"{path} already exists. Choose another --out, or add --overwrite.")
+    draft, old = (path.with_name(f".{secrets.token_hex(6)}.part") for _ in range(2))
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        if keep:
+            for stray in [each for each in draft.iterdir() if not each.match(pattern)]:
+                stray.unlink(missing_ok=True)
+            if path.exists():
+                path.rename(old)
+            draft.rename(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        for each in (draft, old):
+            shutil.rmtree(each, ignore_errors=True)

@@ -37,6 +37,10 @@ _EXPECTED = {
     "outcome_weight": "a share from 0 to 1",
     "e0": "a number from 0 to 1",
     "eri_target": "a number from 0 to 1",
+    "follow_up": "a length of time with its unit, such as 48h or 30d",
+    "horizon": "a whole number, 100 or more",
+    "false_alarm": "a chance above 0 and at most 0.5, such as 0.05",
+    "audit": "a share above 0 and at most 1, such as 0.1 for 10% of the decisions",
     "reach": "a number from -1 to 1",
 }
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import tomli_w
 
+from signoff.base.database import shown_address
 from signoff.base.errors import InputError
 
 SETTINGS_FILE = "settings.toml"
@@ -56,13 +57,17 @@ def read_settings(
             raise InputError(f"{file} gives {name!r} twice.")
         if name in _SWITCHES and not isinstance(value, bool):
             raise InputError(f"In {file}, {key!r} must be true or false, with no quotes.")
-        if name in _PATHS or (name in _PATHS_OR_NAMES and (file.parent / str(value)).exists()):
+        if (
+            name in _PATHS
+            or (name == "db" and "://" not in str(value))
+            or (name in _PATHS_OR_NAMES and (file.parent / str(value)).exists())
+        ):
             value = file.parent / Path(str(value)).expanduser()
         settings[name] = str(value) if name in _TEXTS else value
     others = set()  # what another command wrote, and would mean something else here
     if written_by != command:
         others = {"rate", "confidence", *(() if "at" in settings else ["window"])}
-        others |= {"table", "outcomes"} if command in ("validate", "decide") else set()
+        others |= {"table", "outcomes"} if command in ("validate", "decide", "monitor") else set()
     unused = [name for name in settings if name not in own or name in others]
     return {name: settings[name] for name in settings if name not in unused}, unused
 
@@ -75,9 +80,11 @@ def settings_text(command: str, options: Mapping[str, Any]) -> str:
         if value is None or name in ("config", "progress"):
             continue
         named = isinstance(value, str | os.PathLike)
-        if named and (name in _PATHS or (name in _PATHS_OR_NAMES and Path(value).exists())):
+        if named and name == "db":
+            settings[name] = shown_address(value)
+        elif named and (name in _PATHS or (name in _PATHS_OR_NAMES and Path(value).exists())):
             settings[name] = str(Path(value).expanduser().absolute())
-        elif not named and name in (*_PATHS, *_PATHS_OR_NAMES, "ipc"):
+        elif not named and name in (*_PATHS, *_PATHS_OR_NAMES, "ipc", "db"):
             notes.append(f"# Give {name} again: it was a {type(value).__name__}, not a file.")
         else:
             settings[name] = _plain(value)

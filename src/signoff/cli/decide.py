@@ -19,8 +19,13 @@ def decide(
     gate: o.GateArgument = None,
     table: o.TableArgument = None,
     out: Annotated[
-        Path | None, option("FILE", "A .csv, .csv.gz, .tsv, .parquet or .xlsx file.")
+        Path | None, option("FILE", "A .csv, .csv.gz, .tsv, .parquet or .xlsx file, or a folder.")
     ] = None,
+    db: Annotated[
+        str | None, option("FILE|URL", "Log the decisions, and obey a suspension.")
+    ] = None,
+    who: o.Who = None,
+    cluster: Annotated[str | None, option("ADDRESS", "A Dask scheduler, for Parquet.")] = None,
     as_of: Annotated[
         str | None, option("TIME", "When the stays' scores were exported. By default, now.")
     ] = None,
@@ -32,6 +37,7 @@ def decide(
     **export: object,
 ) -> None:
     """Apply a gate to new patients, and write each row or stay with its decision."""
+    from signoff.api.deciding import decide_file
     from signoff.base.settings import SETTINGS_FILE, settings_text
     from signoff.gate.gate import load_gate
 
@@ -39,12 +45,11 @@ def decide(
     out, overwrite, json = (options.pop(name, False) for name in ("out", "overwrite", "json"))
     if not out:
         raise InputError("Name the file for the decisions with --out.")
-    settings, text = Path(f"{out}.{SETTINGS_FILE}"), settings_text("decide", options)
+    settings, text = Path(f"{Path(out)}.{SETTINGS_FILE}"), settings_text("decide", options)
     loaded = load_gate(options.pop("gate", None))
     with progress_shown() as progress:
-        tally = loaded.decide_file(
-            options.pop("table", None), out, overwrite=overwrite, progress=progress, **options
-        )
+        table = options.pop("table", None)
+        tally = decide_file(loaded, table, out, overwrite=overwrite, progress=progress, **options)
     write_texts({settings: text}, overwrite=True)
     reasons = {name: dict(counts.most_common()) for name, counts in tally.reasons.items()}
     if json:

@@ -8,12 +8,14 @@ from typing import Annotated
 import typer
 
 from signoff.base.errors import InputError
-from signoff.cli import panel
+from signoff.cli import gate, key, log, panel
 from signoff.cli.audit import audit
 from signoff.cli.certify import certify
 from signoff.cli.decide import decide
 from signoff.cli.demo import demo
 from signoff.cli.explain import explain
+from signoff.cli.monitor import monitor
+from signoff.cli.serve import serve
 from signoff.cli.shared import BAD_INPUT, allow_all_imports, say, skip_unneeded_imports
 from signoff.cli.trust import trust
 from signoff.cli.validate import validate
@@ -25,9 +27,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, audit, certify, decide, validate, explain, trust):
+for command in (demo, audit, certify, decide, validate, explain, trust, serve, monitor):
     app.command()(command)
-app.add_typer(panel.app, name="panel")
+for name, group in {"panel": panel, "gate": gate, "key": key, "log": log}.items():
+    app.add_typer(group.app, name=name)
 
 
 def _show_version(wanted: bool) -> None:
@@ -46,7 +49,8 @@ def _root(
 ) -> None:
     """Decide when a clinical AI model may act without human review.
 
-    Exit status: 0 done, 2 bad input, 3 nothing could be certified, or a budget is violated.
+    Exit status: 0 done, 2 bad input, 3 nothing could be certified, a budget is violated, or a
+    log is broken.
     """
 
 

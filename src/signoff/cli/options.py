@@ -71,6 +71,18 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier run's
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Config = Annotated[Path | None, option("FILE", "Take the options not given here from this TOML.")]
 
+USUAL_DB = "signoff.db"
+DB = option("FILE|URL", "The log: a SQLite file, or a postgresql:// URL.")
+Db = Annotated[str, DB]
+Who = Annotated[str | None, option("NAME", "For the log. By default, your user name.")]
+Host = Annotated[str, option("ADDRESS", "By default, this machine alone.")]
+Port = Annotated[int, option("NUMBER", "0 takes any free port.")]
+FollowUp = Annotated[str | None, option("DURATION", "When an outcome is due, such as 30d.")]
+Audit = Annotated[float | None, option("SHARE", "Want outcomes of only so many, at random.")]
+Horizon = Annotated[int | None, option("NUMBER", "The outcomes that --false-alarm is for: 100000.")]
+FalseAlarm = Annotated[float | None, option("SHARE", "The accepted chance of one: 0.05.")]
+OnAlarm = Annotated[str | None, option("suspend|warn", "By default, suspend.")]
+
 _NEW_EXPORT = {
     "outcomes": (Path, option("FILE", "Outcomes, from another file.")),
     "on": (list[str], option("KEY", "The column that ties them to the table, or OURS=THEIRS.")),

@@ -27,8 +27,8 @@ app.command()(panel_new.new)
 @app.command()
 def serve(
     study: Study,
-    host: Annotated[str, option("ADDRESS", "By default, this machine alone.")] = "127.0.0.1",
-    port: Annotated[int, option("NUMBER", "0 takes any free port.")] = 8000,
+    host: o.Host = "127.0.0.1",
+    port: o.Port = 8000,
     url: Url = None,
 ) -> None:
     """Serve the experts' pages and the coordinator's, and print their links."""
@@ -39,8 +39,6 @@ def serve(
     panel = _open(study)
     listener, own = pages.listen(host, port)
     _say_links(panel, url or own)
-    if not listener.getsockname()[0].startswith(("127.", "::1")):
-        say("This server does not encrypt. Put a proxy with TLS in front of it.", aside=True)
     pages.run(panel_app(panel), listener)
 
 

@@ -13,6 +13,7 @@ from signoff.base.errors import listed
 from signoff.base.files import check_free
 
 if TYPE_CHECKING:
+    from signoff.api.logs import Log
     from signoff.api.outputs import Reported
 
 _R = TypeVar("_R", bound="Reported")
@@ -66,6 +67,12 @@ def progress_shown() -> Iterator[Callable[[str, float], None]]:
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting", total=1)
         yield lambda step, done: bar.update(task, description=step, completed=min(done, 0.999))
+
+
+def opened_log(db: str, *, create: bool = False) -> "Log":
+    from signoff.api.logs import Log
+
+    return Log(db, create=create)
 
 
 def chosen_options(context: typer.Context) -> dict[str, Any]:

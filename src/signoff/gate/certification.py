@@ -12,7 +12,7 @@ from signoff.gate.evidence import model_quality, residuals, risk_coverage, workl
 from signoff.gate.gate import Gate
 from signoff.gate.options import Options
 from signoff.gate.rate import bounds_of, certified_budgets, tests_at_rate
-from signoff.gate.reference import references_of
+from signoff.gate.reference import confidence_reference, references_of
 from signoff.gate.results import Attempt, Results
 from signoff.gate.rule import Rule
 from signoff.gate.ruling import Ruling
@@ -115,6 +115,7 @@ def certify_cohort(
             panel=ruling and ruling.model_copy(update={"patients_aside": loaded.held}),
         ),
         reference=references_of(cohort),
+        confidence=confidence_reference(test, everyone.confidence[tested]),
     )
 
     assessed, verdicts = everyone.take(tested), decided.take(tested)

@@ -6,13 +6,13 @@ import os
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from signoff.base.errors import InputError
 from signoff.base.files import write_texts
 from signoff.base.records import GATE_FORMAT, Record
-from signoff.gate.batch import Job, Tally, decide_file, decide_table
-from signoff.gate.certificate import Certificate, Provenance
+from signoff.gate.batch import Job, Tally, added_to, decide_file, decide_table
+from signoff.gate.certificate import Budget, Certificate, Provenance
 from signoff.gate.reference import Reference
 from signoff.gate.rule import Rule
 from signoff.tables.given import NewExport, roles_again
@@ -33,6 +33,7 @@ class Gate(Record):
     certificate: Certificate
     provenance: Provenance
     reference: tuple[Reference, ...]
+    confidence: Reference | None = Field(default=None, exclude_if=lambda spread: spread is None)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -64,6 +65,19 @@ class Gate(Record):
         return tuple(dict.fromkeys((*timing, *self.rule.columns)))
 
     @property
+    def known_columns(self) -> tuple[str, ...]:
+        """Those, and the others whose spread it remembers."""
+        return tuple(dict.fromkeys((*self.columns, *(each.column for each in self.reference))))
+
+    @property
+    def budgets(self) -> dict[Budget, float]:
+        """Those that can be exceeded."""
+        found: dict[Budget, float] = {"max_error": self.certificate.max_error}
+        if self.certificate.max_missed < 1 and self.rule.answers != "yes":
+            found["max_missed"] = self.certificate.max_missed
+        return found
+
+    @property
     def checksum(self) -> str:
         """The SHA-256 of the contents, which identifies the gate."""
         return _checksum(self._contents())
@@ -87,7 +101,8 @@ class Gate(Record):
         A gate for stays gives one row a stay. `as_of` is when the table was exported, by default
         now: a stay whose moment is later goes to review. docs/exports.md has the other options.
         """
-        return decide_table(self._job(table, as_of, encoding, sheet, export))
+        job = self.job(table, as_of=as_of, encoding=encoding, sheet=sheet, **export)
+        return decide_table(job, added_to(job))
 
     def decide_file(
         self,
@@ -102,21 +117,28 @@ class Gate(Record):
         **export: Unpack[NewExport],
     ) -> Tally:
         """As `decide`, but streamed to a CSV, Parquet or xlsx file. Gives the counts."""
-        job = self._job(table, as_of, encoding, sheet, export)
-        return decide_file(job, Path(out), overwrite, progress)
+        job = self.job(table, as_of=as_of, encoding=encoding, sheet=sheet, **export)
+        return decide_file(job, added_to(job, progress), Path(out), overwrite)
 
-    def to_json(self) -> str:
+    def to_json(self, indent: int | None = 1) -> str:
         """The text of the gate's file."""
         contents = self._contents()
-        return json.dumps({"checksum": _checksum(contents), **contents}, indent=1) + "\n"
+        return json.dumps({"checksum": _checksum(contents), **contents}, indent=indent) + "\n"
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the gate's file, whole or not at all."""
         write_texts({Path(path): self.to_json()}, overwrite=overwrite)
 
-    def _job(
-        self, table: Table, as_of: object, encoding: str | None, sheet: str | None, new: NewExport
+    def job(
+        self,
+        table: Table,
+        *,
+        as_of: object = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        **new: Unpack[NewExport],
     ) -> Job:
+        """The open table, for the layers that decide in their own way."""
         roles, outcomes = roles_again(self.provenance.roles, new), new.get("outcomes")
         stored = self.provenance.roles
         source, other = open_tables(
@@ -142,9 +164,15 @@ def load_gate(path: str | os.PathLike[str] | None) -> Gate:
     file = file / GATE_FILE if file.is_dir() else file
     try:
         with file.open("rb") as stream:
-            contents = json.loads(stream.read(_MOST_BYTES))
+            return gate_from(stream.read(_MOST_BYTES), str(file))
     except OSError as error:
         raise InputError(f"Cannot read the gate {file}: {error.strerror}.") from None
+
+
+def gate_from(text: str | bytes, file: str) -> Gate:
+    """As `load_gate`, from the contents of `file`."""
+    try:
+        contents = json.loads(text)
     except (ValueError, RecursionError):
         contents = None
     if not isinstance(contents, dict) or not {"format", "rule"} <= contents.keys():

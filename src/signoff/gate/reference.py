@@ -1,13 +1,14 @@
 """How each feature was spread when a gate was certified, and how far new rows have shifted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from signoff.base.arrays import IntArray
+from signoff.base.arrays import FloatArray, IntArray
 from signoff.base.records import FEWEST_NAMED, Record
 from signoff.reliability.encoder import Category, fit_features
 from signoff.reliability.splits import round_edges
@@ -52,6 +53,9 @@ class Reference(Record):
         band = np.searchsorted(single(np.array(self.edges)), single(column.numbers))
         return np.where(np.isnan(column.numbers), len(self.edges) + 1, band)
 
+    def of(self, column: Column) -> "Reference":
+        return self.model_copy(update={"counts": tuple(self.count(column).tolist())})
+
     def count(self, column: Column) -> IntArray:
         return np.bincount(self.bins(column), minlength=len(self.labels))
 
@@ -78,16 +82,29 @@ def references_of(cohort: Cohort) -> tuple[Reference, ...]:
         column, edges = sample.columns[name], None
         if name not in categories:
             edges = _named_edges(column)
-        bare = Reference(column=name, edges=edges, levels=categories.get(name))
-        found.append(bare.model_copy(update={"counts": tuple(bare.count(column).tolist())}))
+        found.append(Reference(column=name, edges=edges, levels=categories.get(name)).of(column))
     return tuple(found)
 
 
-def shifts(references: Sequence[Reference], cohort: Cohort, delta: float) -> tuple[Shift, ...]:
-    """Largest first, for the columns that the cohort has. Chance is judged over all of them."""
+def confidence_reference(test: Cohort, confidence: FloatArray) -> Reference | None:
+    """How the confidence was spread in the test rows."""
+    column = (
+        replace(test, columns={"": Column(confidence)})
+        .split(_ENOUGH_PATIENTS)[0]
+        .once()
+        .columns[""]
+    )
+    if len(column) < 5 * FEWEST_NAMED:
+        return None
+    return Reference(column="(confidence)", edges=_named_edges(column), levels=None).of(column)
+
+
+def shifts(
+    references: Sequence[Reference], columns: Mapping[str, Column], delta: float
+) -> tuple[Shift, ...]:
+    """Largest first, for the columns that are there. Chance is judged over all of them."""
     from scipy import special  # applying a gate does not need it
 
-    columns = cohort.once().columns
     present = [reference for reference in references if reference.column in columns]
     found = []
     for reference in present:

@@ -94,9 +94,7 @@ def validate_cohort(
     gate.rule.check_units(gate.rule.in_other_units(cohort.columns), len(cohort))
     verdicts = gate.rule.decide(cohort.columns)
     automatic, wrong = verdicts.automatic, verdicts.prediction != cohort.event
-    budgets: dict[Budget, float] = {"max_error": certificate.max_error}
-    if certificate.max_missed < 1 and gate.rule.answers != "yes":
-        budgets["max_missed"] = certificate.max_missed
+    budgets = gate.budgets
 
     parts: list[tuple[str | None, str, IntArray]] = [(None, "all", np.arange(len(cohort)))]
     parts += [(column, value, rows) for column in groups for value, rows in groups[column].items()]
@@ -133,7 +131,9 @@ def validate_cohort(
         unshown=rows_unshown(groups, len(cohort)),
         workload=workload(cohort, verdicts),
         retests=retest(gate, cohort, verdicts, delta),
-        shifts=shifts(gate.reference, cohort, delta) if cohort.patients >= FEWEST_NAMED else (),
+        shifts=shifts(gate.reference, cohort.once().columns, delta)
+        if cohort.patients >= FEWEST_NAMED
+        else (),
         repeated=cohort.patient is not None,
         seen_before=same_predictions(loaded.inventory.data_hash, gate.provenance.data_hash),
         table=loaded.inventory,

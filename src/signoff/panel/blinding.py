@@ -9,7 +9,7 @@ import numpy as np
 from signoff.base.arrays import FloatArray, IntArray
 from signoff.base.errors import InputError, listed
 from signoff.explanations.dictionary import Entry
-from signoff.gate.batch import ADDED
+from signoff.gate.decided import ADDED
 from signoff.panel.labels import label_key
 from signoff.panel.material import Answers, Named, given
 from signoff.reliability.leaks import find_leaks

@@ -67,7 +67,7 @@ class Category(Record):
         found, pool = column.levels(), len(self.levels)
         codes = found.positions_in(self.levels, absent=pool, empty=pool + 1)
         guards = {} if self.gaps else {f"{self.name!r} is missing": codes == pool + 1}
-        if self.rare is not None:
+        if self.rare is not None and (codes == pool).any():
             pooled = np.unique(found.codes[codes == pool])
             seen = np.array([_digest(key) in self.rare for key in found.keys.gather(pooled)], bool)
             guards[f"{self.name!r} has an unknown value"] = np.isin(found.codes, pooled[~seen])

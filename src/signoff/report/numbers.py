@@ -1,5 +1,7 @@
 """How numbers are written, in every report and summary."""
 
+from datetime import datetime
+
 from signoff.stats.estimates import Estimate, Figure
 
 UNDEFINED = "undefined"
@@ -50,6 +52,10 @@ def per_hundred(share: float | None) -> str:
 
 def tenths(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:,.1f}"
+
+
+def clock(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"
 
 
 def whole(count: int) -> str:

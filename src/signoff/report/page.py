@@ -15,6 +15,7 @@ from signoff.explanations.explaining import Explained
 from signoff.explanations.scoring import Trust
 from signoff.gate.results import Results
 from signoff.gate.validation import Part, Validated
+from signoff.live.findings import Monitored
 from signoff.panel.results import PanelResults
 from signoff.reliability.findings import Findings
 from signoff.report import (
@@ -24,6 +25,8 @@ from signoff.report import (
     explain_summary,
     explanation_charts,
     export_wording,
+    monitor_charts,
+    monitor_summary,
     numbers,
     panel_charts,
     panel_progress,
@@ -123,6 +126,11 @@ def render_panel(results: PanelResults) -> str:
     return _render("panel.html", results, results.versions, (), items=items[:_MOST_GROUPS])
 
 
+def render_monitor(results: Monitored) -> str:
+    """The dashboard, as a page to keep."""
+    return _render("monitor.html", results, results.versions, ())
+
+
 def _render(
     template: str, results: object, versions: object, groups: Sequence[Any], **more: object
 ) -> str:
@@ -147,6 +155,7 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     formats = (
+        "clock",
         "exact",
         "percent",
         "interval",
@@ -168,6 +177,8 @@ def environment() -> jinja2.Environment:
         "export": export_wording,
         "audit": audit_summary,
         "audit_charts": audit_charts,
+        "watching": monitor_summary,
+        "monitor_charts": monitor_charts,
         "panel": panel_summary,
         "panel_charts": panel_charts,
         "progress": panel_progress,

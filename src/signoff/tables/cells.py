@@ -18,7 +18,8 @@ MISSING = frozenset(
     | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "#div/0!", "#value!", "#num!", "#ref!"}
 )
 _FULL_WIDTH = {chr(ord(each) + 0xFEE0): each for each in "0123456789.,-%"}
-_EXACT = 1e15  # longer whole numbers are identifiers, and a float would round them
+EXACT = 1e15  # longer whole numbers are identifiers, and a float would round them
+_NO_WORDS = pl.Series(dtype=pl.String)
 _BOUND = r"^(?:[<>]=?|[≤≥]) ?"
 _SPACED = r"^[+-]?\d{1,3}(?:[ '\u2019]\d{3})+(?:[.,]\d+)?$"
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 is a thousand or a little over one
@@ -34,12 +35,15 @@ class Levels:
     codes: IntArray
     keys: pl.Series
     labels: pl.Series
+    _found: dict[tuple[object, ...], IntArray] = field(default_factory=dict, repr=False)
 
     def positions_in(self, labels: Sequence[str], *, absent: int, empty: int) -> IntArray:
         """For each row, where its value stands in `labels`."""
-        known = keys_of(pl.Series(labels, dtype=pl.String))
-        found = self.keys.replace_strict(known, np.arange(len(known)), default=absent)
-        return np.append(found.to_numpy(), empty).astype(np.int32)[self.codes]
+        if (asked := (*labels, absent, empty)) not in self._found:
+            known = keys_of(pl.Series(labels, dtype=pl.String))
+            found = self.keys.replace_strict(known, np.arange(len(known)), default=absent)
+            self._found[asked] = np.append(found.to_numpy(), empty).astype(np.int32)
+        return self._found[asked][self.codes]
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Column:
 
     numbers: FloatArray  # NaN where the cell is not a number
     codes: IntArray | None = None  # into `words`; -1 where the cell is not a word
-    words: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    words: pl.Series = field(default_factory=lambda: _NO_WORDS)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -134,7 +138,7 @@ def parse_column(
         if cells.dtype == pl.Float32:  # as it is written: 0.58, not 0.57999998
             short = pl.Series(numbers).round_sig_figs(7).to_numpy()
             np.copyto(numbers, short, where=short.astype(np.float32) == numbers)
-        if not (np.abs(numbers) >= _EXACT).any():
+        if not (np.abs(numbers) >= EXACT).any():
             return Column(numbers)
         mark = "."
     text = as_text(cells)
@@ -142,7 +146,7 @@ def parse_column(
         numbers = text.cast(pl.Float64, strict=False).to_numpy()
     else:
         numbers = np.full(len(text), np.nan)
-    plain = np.abs(numbers) < _EXACT
+    plain = np.abs(numbers) < EXACT
     if np.count_nonzero(plain) + text.null_count() == len(text):
         return Column(numbers)
 
@@ -240,5 +244,5 @@ def _read(
         .collect()
     )
     values = numbers["number"].to_numpy()
-    is_word = numbers["says_more"].to_numpy() | ~(np.abs(values) < _EXACT)
+    is_word = numbers["says_more"].to_numpy() | ~(np.abs(values) < EXACT)
     return np.where(np.isfinite(values), values, np.nan), is_word & ~numbers["absent"].to_numpy()

@@ -87,6 +87,13 @@ def renames_for(names: Sequence[str], added: Iterable[str]) -> dict[str, str]:
     return renames
 
 
+def renames_to(known: Iterable[str], names: Sequence[str]) -> dict[str, str]:
+    """For each of `names` that is another spelling of a `known` one, that one."""
+    spelled = {name_key(name): name for name in known}
+    renames = {spelled[key]: name for name in names if (key := name_key(name)) in spelled}
+    return {name: ours for ours, name in renames.items() if ours not in names}
+
+
 def suggestion(missing: Iterable[str], names: Sequence[str]) -> str:
     """The names nearest to the missing ones or, if none is near, the table's names."""
     by_key = {name_key(name): name for name in names}

@@ -1,6 +1,7 @@
 """Which outcome label is the event."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,10 @@ _PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("f", "t"), ("no", "yes"),
 
 
 EMPTY, NO, EVENT, OTHER = range(4)  # OTHER is a third label
+
+
+class NoOutcomeError(InputError):
+    """A column of outcomes is empty."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ def read_outcomes(
     if len(keys) > 2 and np.count_nonzero(levels.codes == levels.codes[-1]) == 1 and not empty[-1]:
         holds += f" ({labels[levels.codes[-1]]!r} is in the last row alone: remove it if a total)"
     if not keys:
-        raise InputError(f"Column {name!r} holds no outcome in any row.")
+        raise NoOutcomeError(f"Column {name!r} holds no outcome in any row.")
     if positive is None and negative is None and usual[0] is not None and usual[1] is not None:
         yes, no = _place(usual[0], keys), _place(usual[1], keys)
         if None not in (yes, no) or (len(keys) == 1 and (yes, no) != (None, None)):
@@ -120,6 +125,31 @@ def read_events(
         raise InputError(f"Column {name!r} holds {listed(labels)}. Name the event with --positive.")
     codes = np.where(levels.codes == yes, levels.codes, -1)
     return Outcomes.of((wanted, None), codes, yes, None)
+
+
+@lru_cache(maxsize=1024)
+def event_of(label: str, positive: str | None, negative: str | None) -> int | None:
+    """One outcome as 1 or 0, or None if blank: by a gate's labels, or plain yes and no.
+
+    Those are not taken where the gate's own labels mean the opposite, as with 1 for alive.
+
+    >>> event_of("DEAD", "dead", "ok"), event_of("true", "dead", "ok"), event_of("0", "0", "1")
+    (1, 1, 1)
+    """
+
+    def key(text: str) -> str:
+        return "".join(
+            parse_column(pl.Series([text]), missing=missing_words(positive, negative)).levels().keys
+        )
+
+    plain = {word: event for pair in _PAIRS for event, word in enumerate(pair)}
+    own = {key(text): event for event, text in enumerate((negative, positive)) if text is not None}
+    opposed = any(plain.get(word, event) != event for word, event in own.items())
+    known: dict[str, int | None] = {"": None, **({} if opposed else plain), **own}
+    if key(label) not in known:
+        pair = [positive or "yes", negative or "no"]
+        raise InputError(f"The value is neither {pair[0]!r} nor {pair[1]!r}.")
+    return known[key(label)]
 
 
 def has_label(column: Column, label: str) -> BoolArray:

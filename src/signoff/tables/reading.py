@@ -15,7 +15,8 @@ from signoff.base.errors import InputError
 from signoff.tables.cells import Column, DecimalMark, decimal_marks, parse_column
 from signoff.tables.delimited import open_delimited
 from signoff.tables.names import checked_names, find_columns
-from signoff.tables.source import Batches, Source, batch_rows, one_ahead
+from signoff.tables.partitions import parts_of, source_of
+from signoff.tables.source import Batches, Source, one_ahead
 
 # pandas is optional, so its frames have no name to annotate with.
 Table = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Any
@@ -31,7 +32,7 @@ def open_table(
 ) -> Source:
     """Open a table. The `wanted` column names show which row is the header, and which sheet.
 
-    A file's first bytes tell its format; its name does not matter.
+    A file's first bytes tell its format; its name does not matter. A folder holds Parquet.
     """
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
@@ -47,13 +48,15 @@ def open_table(
         )
 
     path = Path(table).expanduser()
-    if not path.is_file():
+    if not path.is_file() and not path.is_dir():
         raise InputError(f"There is no file {path}. Give a CSV, Parquet or xlsx file.")
-    with _reading(path):
-        with path.open("rb") as file:
-            magic = file.read(4)
+    with reading(path):
+        magic = b"PAR1"
+        if not path.is_dir():
+            with path.open("rb") as file:
+                magic = file.read(4)
         if magic == b"PAR1":
-            source = _open_parquet(path)
+            source = source_of(parts_of(path))
         elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             from signoff.tables.workbook import open_workbook
 
@@ -62,7 +65,7 @@ def open_table(
             source = open_delimited(path, wanted, encoding, gzip=magic.startswith(b"\x1f\x8b"))
 
     def batches() -> Batches:
-        with _reading(path):
+        with reading(path):
             yield from one_ahead(source.batches())
 
     return replace(source, batches=batches)
@@ -70,7 +73,7 @@ def open_table(
 
 def marked_batches(source: Source) -> Iterator[tuple[pl.DataFrame, dict[str, DecimalMark], float]]:
     """The batches, each with the decimal marks that the table's first rows show."""
-    marks: dict[str, DecimalMark] | None = None
+    marks = source.marks
     for frame, done in source.batches():
         if marks is None and frame.height:
             marks = decimal_marks(frame.head(max(20_000 // frame.width, 50)))
@@ -91,29 +94,12 @@ def parsed_batches(
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or str(error).strip().rstrip(".")
         raise InputError(f"Cannot read {path}: {cause}. Is it whole, and yours to read?") from None
-
-
-def _open_parquet(path: Path) -> Source:
-    import pyarrow.parquet
-
-    names = checked_names(pyarrow.parquet.read_schema(path).names)
-
-    def batches() -> Batches:
-        with pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
-            read = 0
-            if not file.metadata.num_rows:
-                yield pl.DataFrame(file.read().rename_columns(names)), 1.0
-            for batch in file.iter_batches(batch_rows(len(names))):
-                read += batch.num_rows
-                yield pl.DataFrame(batch.rename_columns(names)), read / file.metadata.num_rows
-
-    return Source(names, batches)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

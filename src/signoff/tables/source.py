@@ -7,6 +7,8 @@ from typing import TypeVar
 
 import polars as pl
 
+from signoff.tables.cells import DecimalMark
+
 # A batch of rows, and the share of the table that has been read with it.
 Batches = Iterator[tuple[pl.DataFrame, float]]
 Progress = Callable[[str, float], None]
@@ -27,6 +29,7 @@ class Source:
     names: list[str]
     batches: Callable[[], Batches]
     all_text: bool = False  # the file has no types, so every column comes as text
+    marks: dict[str, DecimalMark] | None = None  # by default, those that the first rows show
 
     @classmethod
     def of(cls, frame: pl.DataFrame, *, all_text: bool = False) -> "Source":

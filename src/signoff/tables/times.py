@@ -74,6 +74,15 @@ def read_times(
     return plain_times(name, cells, unit) or _spelled_times(name, cells, order, unit)
 
 
+def time_of(option: str, text: object) -> float:
+    """The one time that an option gives."""
+    with suppress(InputError):
+        [time] = read_times("", pl.Series([str(text)]), None, None).values
+        if not np.isnan(time):
+            return float(time)
+    raise InputError(f"{option} is {text!r}. Write it as 2024-01-31, or 2024-01-31 08:30.")
+
+
 def plain_times(name: str, cells: pl.Series, unit: TimeUnit | None) -> Times | None:
     """As `read_times` for cells that mean the same whatever the rest of the column; else None."""
     if cells.null_count() == len(cells):

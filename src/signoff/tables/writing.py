@@ -55,7 +55,7 @@ def with_numbers(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+def flat(frame: pl.DataFrame) -> pl.DataFrame:
     """Cells that a sheet has no type for, as text."""
     return frame.with_columns(
         as_text(cells)
@@ -69,7 +69,7 @@ def _write_delimited(
 ) -> None:
     with path.open("wb") as file:
         for index, frame in enumerate(frames):
-            _flat(frame).write_csv(
+            flat(frame).write_csv(
                 file,
                 include_header=index == 0,
                 separator=separator,
@@ -134,7 +134,7 @@ def _write_workbook(path: Path, frames: Iterable[pl.DataFrame], all_text: bool, 
                     raise InputError(f"xlsx holds {_EXCEL_ROWS:,} rows. Write CSV or Parquet.")
                 for column, name in enumerate(frame.columns if index == 0 else ()):
                     put(0, column, name)
-                for cells in _flat(frame).iter_rows():
+                for cells in flat(frame).iter_rows():
                     written += 1
                     for column, cell in enumerate(cells):
                         put(written, column, cell)

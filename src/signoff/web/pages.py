@@ -1,5 +1,6 @@
 """What all served pages share: templates, headers, reading a form, and the server."""
 
+import logging
 import socket
 from functools import cache
 from urllib.parse import parse_qsl
@@ -8,9 +9,12 @@ import jinja2
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse
+from starlette.requests import ClientDisconnect
 
 from signoff.base.errors import InputError
 from signoff.report.page import environment
+
+LOGGER = logging.getLogger("uvicorn.error")
 
 # A link is a secret, and a page holds patient data: no script, cache, frame or referrer.
 _HEADERS = {
@@ -30,12 +34,24 @@ def page(template: str, status: int = 200, **contents: object) -> HTMLResponse:
     return HTMLResponse(_templates().get_template(template).render(**contents), status, _HEADERS)
 
 
+async def body_of(request: Request, most: int) -> bytes:
+    """Refused before it is read if it says that it is too long, or else once it proves to be."""
+    too_long = HTTPException(413, f"The limit is {most:,} bytes to a request.")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_long
+    chunks, size = [], 0
+    try:
+        async for chunk in request.stream():
+            chunks.append(chunk)
+            if (size := size + len(chunk)) > most:
+                raise too_long
+    except ClientDisconnect:
+        raise HTTPException(400, "The request was cut short.") from None
+    return b"".join(chunks)
+
+
 async def sent_form(request: Request) -> dict[str, str]:
-    body = b""
-    async for chunk in request.stream():
-        if len(body := body + chunk) > _MOST_FORM_BYTES:
-            raise HTTPException(413, "That is too much to be one of these forms.")
-    return dict(parse_qsl(body.decode(errors="replace")))
+    return dict(parse_qsl((await body_of(request, _MOST_FORM_BYTES)).decode(errors="replace")))
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
@@ -54,6 +70,8 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Serve until stopped. Requests are not logged: their addresses may be secrets."""
     config = uvicorn.Config(app, access_log=False, log_level="warning", server_header=False)
+    if not listener.getsockname()[0].startswith(("127.", "::1")):
+        LOGGER.warning("This server does not encrypt. Put a proxy with TLS in front of it.")
     uvicorn.Server(config).run([listener])
 
 

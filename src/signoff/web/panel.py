@@ -1,6 +1,5 @@
 """A study's pages. They are plain forms: a step is on disk before the next one is shown."""
 
-import logging
 from secrets import compare_digest
 from typing import Annotated
 
@@ -12,7 +11,7 @@ from signoff.api.panels import Panel
 from signoff.base.errors import InputError
 from signoff.panel.answering import LockedError, answer_step, next_view
 from signoff.panel.store import StoreError
-from signoff.web.pages import page, sent_form
+from signoff.web.pages import LOGGER, page, sent_form
 
 Form = Annotated[dict[str, str], Depends(sent_form)]
 
@@ -97,7 +96,7 @@ def panel_app(panel: Panel) -> FastAPI:
 
     @app.exception_handler(StoreError)
     def fail(_: Request, error: StoreError) -> Response:
-        logging.getLogger("uvicorn.error").error("%s", error)
+        LOGGER.error("%s", error)
         return page("notice.html", 503, text=_NOT_SAVED)
 
     return app

@@ -1,0 +1,1 @@
+"""A gate in production: its log, its monitor, and deciding on a cluster."""
