@@ -89,7 +89,8 @@ def cluster(rows, gate, folder):
     )
     one, two = (statistics.median(each[1:]) for each in times.values())
     print(
-        f"\n{rows:,} rows: {one:.1f} s on one worker, {two:.1f} s on two: {one / two:.2f}x. Equal to one machine: {ours.equals(theirs)}"
+        f"\n{rows:,} rows: {one:.1f} s on one worker, {two:.1f} s on two: {one / two:.2f}x. "
+        f"Equal to one machine: {ours.equals(theirs)}"
     )
 
 

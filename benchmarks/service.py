@@ -152,7 +152,8 @@ if __name__ == "__main__":
                 answers, logged, verified = kills(folder / "demo.json", db, times, folder)
                 once = all_logged_once(answers, logged)
                 print(
-                    f"\n{times} kills, {len(answers):,} answers. Each logged once: {once}. Intact: {verified.intact}."
+                    f"\n{times} kills, {len(answers):,} answers. "
+                    f"Each logged once: {once}. Intact: {verified.intact}."
                 )
         finally:
             postgres.close()

@@ -44,7 +44,7 @@ class Session:
 
     def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
         """Many rows to a statement: each statement costs a wait for the network or the GIL."""
-        if self.postgres and len(rows) > _ROWS_A_STATEMENT:
+        if self.postgres and rows:
             with self.connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)

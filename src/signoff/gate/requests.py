@@ -43,8 +43,8 @@ class Decider:
         if renames := self._renames(names):
             rows = [{renames.get(name, name): cell for name, cell in row.items()} for row in rows]
         alone = len(rows) > _FEW or self.gate.rule.intake.stays is not None
-        cells = (row.get(name) for row in rows for name in self._needed)
-        return Asked(rows, as_of, alone or any(type(c) is str and _DEPENDS(c) for c in cells))
+        texts = (c for row in rows for c in map(row.get, self._needed) if type(c) is str)
+        return Asked(rows, as_of, alone or any(map(_DEPENDS, texts)))
 
     def together(self, rows: Sequence[Row]) -> Decided:
         """For the rows of requests that need not be `alone`."""

@@ -12,6 +12,8 @@ from signoff.tables.cells import Column
 from signoff.tables.kinds import Kind
 from signoff.tables.names import name_key
 
+_SINGLE = float(np.finfo(np.float32).max)
+
 
 def probabilities(column: Column) -> FloatArray:
     """The numbers from 0 to 1, and NaN for anything else."""
@@ -146,8 +148,7 @@ def same_predictions(data_hash: str, other: str) -> bool:
 
 def single(numbers: FloatArray) -> FloatArray:
     """Numbers as finite 32-bit floats; NaN stays NaN."""
-    most = float(np.finfo(np.float32).max)
-    return np.clip(numbers, -most, most).astype(np.float32)
+    return np.asarray(np.maximum(np.minimum(numbers, _SINGLE), -_SINGLE), np.float32)
 
 
 def _bits(numbers: FloatArray) -> IntArray:

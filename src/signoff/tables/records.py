@@ -59,7 +59,7 @@ class _Remembered(Column):
         return replace(levels := known.levels(), codes=levels.codes[places])
 
 
-def _numbers(cells: Sequence[Cell]) -> Any:
-    if set(map(type, cells)) <= _NUMERIC and not any(c and abs(c) >= EXACT for c in cells):  # type: ignore[arg-type]
+def _numbers(cells: Sequence[Any]) -> Any:
+    if set(map(type, cells)) <= _NUMERIC and max(map(abs, filter(None, cells)), default=0) < EXACT:
         return np.array(cells, float)
     return None

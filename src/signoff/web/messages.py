@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from signoff.live.feedback import Waiting
+from signoff.live.store import json_text
 from signoff.tables.records import Cell
 from signoff.web.pages import body_of
 
+DECISIONS = "/v1/decisions"
 MOST_BYTES, MOST_ROWS = 5_000_000, 10_000
 
 _M = TypeVar("_M", bound=BaseModel)
@@ -119,3 +121,7 @@ def described(
         status: {"model": Refusal, "description": text} for status, text in refusals.items()
     }
     return {"responses": {200: {"model": gives}} | responses, "openapi_extra": extra}
+
+
+def json_response(contents: object, status: int = 200) -> Response:
+    return Response(json_text(contents), status, {"Cache-Control": "no-store"}, "application/json")

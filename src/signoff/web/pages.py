@@ -3,6 +3,7 @@
 import logging
 import socket
 from functools import cache
+from typing import Any
 from urllib.parse import parse_qsl
 
 import jinja2
@@ -28,6 +29,12 @@ _HEADERS = {
     "X-Robots-Tag": "noindex",
 }
 _MOST_FORM_BYTES = 64_000
+
+
+def new_app(**options: Any) -> FastAPI:
+    """With no page of FastAPI's own, and none of the telemetry that the environment can turn on."""
+    silent: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+    return FastAPI(openapi_url=None, redirect_slashes=False, telemetry=silent, **options)
 
 
 def page(template: str, status: int = 200, **contents: object) -> HTMLResponse:

@@ -11,7 +11,7 @@ from signoff.api.panels import Panel
 from signoff.base.errors import InputError
 from signoff.panel.answering import LockedError, answer_step, next_view
 from signoff.panel.store import StoreError
-from signoff.web.pages import LOGGER, page, sent_form
+from signoff.web.pages import LOGGER, new_app, page, sent_form
 
 Form = Annotated[dict[str, str], Depends(sent_form)]
 
@@ -20,7 +20,7 @@ _NOT_SAVED = "The study cannot be reached just now, so nothing was saved. Reload
 
 
 def panel_app(panel: Panel) -> FastAPI:
-    app, study = FastAPI(openapi_url=None, redirect_slashes=False), panel.study
+    app, study = new_app(), panel.study
 
     def expert_of(token: str) -> str:
         with study.transaction() as changes:

@@ -21,17 +21,14 @@ from signoff.gate.gate import gate_from
 from signoff.live import deciding, feedback
 from signoff.live.findings import Monitored
 from signoff.live.state import Role, Running
-from signoff.live.store import json_text
 from signoff.web import messages as m
 from signoff.web.access import caller_of
 from signoff.web.dashboard import add_pages
 from signoff.web.metrics import Metrics
-from signoff.web.pages import page
-from signoff.web.workers import Batcher, Monitor, report
+from signoff.web.pages import new_app
+from signoff.web.refusals import Refusals
+from signoff.web.workers import Batcher, Monitor
 
-_STATUS = {deciding.UnknownKeyError: 401, feedback.UnknownIdError: 404, deciding.ConflictError: 409}
-_NO_LOG = "The log cannot be reached or written, so nothing is automatic. Try again."
-_UNWELL = 5  # seconds after a failure of the log, in which /health reports it
 _RETRY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -42,7 +39,7 @@ _RETRY = {
 
 def service_app(log: Log) -> FastAPI:
     """For a log that has a gate. The monitor has had its first look when this returns."""
-    store, failed = log.store, -float(_UNWELL)
+    store, refusals = log.store, Refusals()
     batcher, monitor, metrics = Batcher(store), Monitor(store), Metrics()
 
     @asynccontextmanager
@@ -52,11 +49,11 @@ def service_app(log: Log) -> FastAPI:
         monitor.stop()
         log.close()
 
-    app = FastAPI(title="signoff", version=version("signoff"), openapi_url=None, lifespan=lifespan)
+    app = new_app(title="signoff", version=version("signoff"), lifespan=lifespan)
     deciding_ = m.described("decide", m.Decisions, m.Rows)
     deciding_["openapi_extra"]["parameters"] = [_RETRY]
 
-    @app.post("/v1/decisions", **deciding_)
+    @app.post(m.DECISIONS, **deciding_)
     async def decide(request: Request) -> Response:
         """Decide rows, or the stays of their scores. The answer comes once it is on disk."""
         caller = await caller_of(store, request, "decide", fresh=False)
@@ -66,7 +63,7 @@ def service_app(log: Log) -> FastAPI:
         metrics.seconds.observe(time.perf_counter() - start)
         for each in answers:
             metrics.decisions[each["decision"]].inc()
-        return _json({"decisions": answers})
+        return m.json_response({"decisions": answers})
 
     @app.post("/v1/outcomes", **m.described("decide, review", feedback.Taken, m.Outcomes))
     async def post_outcomes(request: Request) -> Response:
@@ -89,7 +86,7 @@ def service_app(log: Log) -> FastAPI:
     async def take(kind: feedback.Kind, who: str, given: list[tuple[str, Any]]) -> Response:
         taken = await run_in_threadpool(feedback.add_feedback, store, kind, who, given)
         monitor.poke()
-        return _json(taken)
+        return m.json_response(taken)
 
     @app.get("/v1/queue", **m.described("review", m.Queue))
     async def review_queue(
@@ -99,13 +96,15 @@ def service_app(log: Log) -> FastAPI:
     ) -> Response:
         """The oldest decisions that wait for a reviewer. For more, give the last id as `after`."""
         await caller_of(store, request, "review")
-        return _json({"queue": await run_in_threadpool(log.queue, after=after, limit=limit)})
+        return m.json_response(
+            {"queue": await run_in_threadpool(log.queue, after=after, limit=limit)}
+        )
 
     @app.get("/v1/monitor", **m.described("review", Monitored))
     async def monitor_results(request: Request) -> Response:
         """All that the dashboard shows."""
         await caller_of(store, request, "review")
-        return _json(await run_in_threadpool(monitor.current))
+        return m.json_response(await run_in_threadpool(monitor.current))
 
     @app.get("/v1/gate", **m.described("decide, review", Running))
     async def gate_state(request: Request) -> Response:
@@ -140,7 +139,7 @@ def service_app(log: Log) -> FastAPI:
 
     async def running() -> Response:
         monitor.poke()
-        return _json(await run_in_threadpool(log.status))
+        return m.json_response(await run_in_threadpool(log.status))
 
     @app.get("/health", responses={200: {"model": _Health}, 503: {"model": _Health}})
     def health() -> Response:
@@ -148,9 +147,9 @@ def service_app(log: Log) -> FastAPI:
         try:
             store.state()
         except DatabaseError:
-            return _json({"status": "unavailable"}, 503)
-        well = time.monotonic() - failed > _UNWELL
-        return _json({"status": "ok" if well else "unavailable"}, 200 if well else 503)
+            return m.json_response({"status": "unavailable"}, 503)
+        well = not refusals.unwell
+        return m.json_response({"status": "ok" if well else "unavailable"}, 200 if well else 503)
 
     @app.get("/metrics", include_in_schema=False)
     async def prometheus(request: Request) -> Response:
@@ -163,47 +162,33 @@ def service_app(log: Log) -> FastAPI:
     app.openapi().setdefault("components", {})["securitySchemes"] = schemes
 
     async def refuse(request: Request, error: Exception) -> Response:
-        nonlocal failed
-        status, text, headers = _STATUS.get(type(error), 422), str(error), {}
-        if isinstance(error, HTTPException):
-            status, text, headers = error.status_code, error.detail, dict(error.headers or {})
-        elif isinstance(error, RequestValidationError):
+        if isinstance(error, RequestValidationError):
+            first = error.errors()[0]
             try:
                 await caller_of(store, request, "review")
+                error = InputError(f"{first['loc'][-1]}: {first['msg']}.")
             except (HTTPException, InputError) as refusal:
-                return await refuse(request, refusal)
-            text = f"{error.errors()[0]['loc'][-1]}: {error.errors()[0]['msg']}."
-        elif isinstance(error, DatabaseError):
-            if time.monotonic() - failed > 1:
-                report(error, "A request failed")
-                failed = time.monotonic()
-            status, text, headers = 503, _NO_LOG, {"Retry-After": "1"}
-        elif not isinstance(error, InputError):
-            report(error, "A request failed")
-            status, text = 500, "This is a fault in signoff. The server's log has its place."
-        metrics.refusals.labels(status).inc()
-        if request.url.path.startswith("/v1/"):
-            review = {"decision": "review"} if request.url.path == "/v1/decisions" else {}
-            response = _json({"detail": text, **review}, status)
-            headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-        else:
-            response = page("notice.html", status, text=text)
-        response.headers.update(headers)
+                error = refusal
+        response = refusals.response(request, error)
+        metrics.refusals.labels(response.status_code).inc()
         return response
 
     for kind in (HTTPException, RequestValidationError, InputError):
         app.add_exception_handler(kind, refuse)
 
     def guarded(inner: ASGIApp) -> ASGIApp:
-        """Starlette's own last resort would pass the error's text on to the server's log."""
+        """Decisions skip the routing, a fifth of their cost. No error gets to uvicorn's log."""
 
         async def call(scope: Scope, receive: Receive, send: Send) -> None:
+            if scope["type"] != "http":
+                return await inner(scope, receive, send)
             try:
-                await inner(scope, receive, send)
+                if (scope["method"], scope["path"]) != ("POST", m.DECISIONS):
+                    return await inner(scope, receive, send)
+                response = await decide(Request(scope, receive))
             except Exception as error:
-                if scope["type"] != "http":
-                    raise
-                await (await refuse(Request(scope), error))(scope, receive, send)
+                response = await refuse(Request(scope), error)
+            return await response(scope, receive, send)
 
         return call
 
@@ -213,7 +198,3 @@ def service_app(log: Log) -> FastAPI:
 
 class _Health(BaseModel):
     status: Literal["ok", "unavailable"]
-
-
-def _json(contents: object, status: int = 200) -> Response:
-    return Response(json_text(contents), status, {"Cache-Control": "no-store"}, "application/json")

@@ -3,7 +3,6 @@
 import asyncio
 import threading
 import time
-import traceback
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,8 +11,9 @@ from signoff.live.deciding import Body, Desk, Request
 from signoff.live.findings import Monitored
 from signoff.live.store import Store
 from signoff.live.watching import Watcher
-from signoff.web.pages import LOGGER
+from signoff.web.refusals import report
 
+_ENOUGH = 256  # requests
 _MOST_ROWS = 10_000  # to a transaction, unless one request has more
 
 
@@ -35,6 +35,11 @@ class Batcher:
     async def _drain(self) -> None:
         while self._waiting:
             count = rows = 0
+            while count < len(self._waiting) < _ENOUGH:  # let those that have arrived be read
+                count = len(self._waiting)
+                await asyncio.sleep(0)
+                await asyncio.sleep(0)
+            count = 0
             while count < len(self._waiting) and rows < _MOST_ROWS:
                 rows, count = rows + len(self._waiting[count][0].rows), count + 1
             batch, self._waiting = self._waiting[:count], self._waiting[count:]
@@ -98,12 +103,3 @@ class Monitor:
             except Exception as error:
                 report(error, "The monitor failed")
             time.sleep(min(took := time.monotonic() - start, 1))  # decisions come first
-
-
-def report(error: Exception, what: str) -> None:
-    """The text of an unforeseen error may quote a patient's values, so only its place is logged."""
-    if isinstance(error, DatabaseError):
-        LOGGER.error("%s: %s", what, error)
-    else:
-        place = "".join(traceback.format_tb(error.__traceback__))
-        LOGGER.error("%s: %s\n%s", what, type(error).__name__, place)
