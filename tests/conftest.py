@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import signoff
+from benchmarks.servers import Postgres
 from signoff.studies.demo import simulated_cohort
 
 settings.register_profile(
@@ -115,3 +116,25 @@ def command(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not Postgres.programs:
+        lacking("PostgreSQL's initdb")
+    yield (server := Postgres())
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def db(request, tmp_path):
+    """The address of a log that does not exist yet."""
+    if request.param == "sqlite":
+        return tmp_path / "log.db"
+    return request.getfixturevalue("postgres").database()
+
+
+@pytest.fixture(scope="session")
+def gate_file(learned, tmp_path_factory):
+    learned.gate.save(path := tmp_path_factory.mktemp("gate") / "gate.json")
+    return path

@@ -5,7 +5,8 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -39,12 +40,12 @@ class Session:
         self.connection, self.postgres = connection, postgres
 
     def run(self, sql: str, *values: object) -> list[Any]:
-        cursor = self.connection.execute(*self._bound(sql, values))
+        cursor = self.connection.execute(_numbered(sql) if self.postgres else sql, values)
         return cursor.fetchall() if cursor.description else []
 
     def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
         """Many rows to a statement: each statement costs a wait for the network or the GIL."""
-        if self.postgres and rows:
+        if self.postgres and len(rows) > _ROWS_A_STATEMENT:
             with self.connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
@@ -54,8 +55,12 @@ class Session:
             marks = ",".join([f"({marks_for(some[0])})"] * len(some))
             self.run(f"INSERT INTO {table} VALUES {marks}", *chain.from_iterable(some))
 
-    def _bound(self, sql: str, values: Sequence[object]) -> tuple[Any, ...]:
-        return (sql.replace("?", "%s") if self.postgres else sql, values) if values else (sql,)
+
+@lru_cache(maxsize=500)
+def _numbered(sql: str) -> str:
+    """PostgreSQL's own marks, which psycopg passes on unread."""
+    numbers = count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
 
 
 def marks_for(values: Sequence[object]) -> str:
@@ -140,7 +145,11 @@ class Database:
         import psycopg
 
         server = psycopg.connect(
-            self._url, autocommit=True, connect_timeout=_WAIT, tcp_user_timeout=1000 * _WAIT
+            self._url,
+            autocommit=True,
+            cursor_factory=psycopg.RawCursor,
+            connect_timeout=_WAIT,
+            tcp_user_timeout=1000 * _WAIT,
         )
         server.execute(
             f"SET lock_timeout = '{_WAIT}s'; SET idle_in_transaction_session_timeout = '60s';"

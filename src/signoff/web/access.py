@@ -52,7 +52,7 @@ async def caller_of(
                 raise
     if (found := state.keys.get(digest)) is None:
         if page:
-            asked = {"WWW-Authenticate": 'Basic realm="signoff", Bearer'}
+            asked = {"WWW-Authenticate": 'Basic realm="signoff"'}
             raise HTTPException(401, "Sign in with any name, and your key as the password.", asked)
         raise UnknownKeyError
     if found.role not in (*roles, "admin"):
