@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The extra `explain` needs onnxruntime, which has no build for Python 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test lint bench

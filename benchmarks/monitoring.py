@@ -99,7 +99,7 @@ def mapie_delay(good, risen, runs):
     return np.mean(found)
 
 
-def run(function, *arguments):
+def run(function, arguments):
     return function(*arguments)
 
 
@@ -126,7 +126,7 @@ if __name__ == "__main__":
         "Ratio",
     )
     for risen in (0.14, 0.2):
-        jobs = [(delay, good, risen, runs) for good in (500, 5000, 50_000)]
+        jobs = [(delay, good, risen, runs, 1) for good in (500, 5000, 50_000)]
         jobs += [(delay, 5000, risen, runs, BUDGET), (mapie_delay, 5000, risen, runs // 5)]
-        found = list(on_all_cores(run, jobs))
+        found = list(on_all_cores(run, [(job[0], job[1:]) for job in jobs]))
         print_row(risen, *(f"{each:,.0f}" for each in found), f"{found[1] / found[-1]:.3f}")

@@ -106,7 +106,7 @@ def kills(gate, db, times, folder):
                 try:
                     got = service.decide(sent, Idempotency_Key=str(number))
                     answers.update({row["n"]: each for row, each in zip(sent, got, strict=True)})
-                except (OSError, HTTPException):
+                except OSError, HTTPException:
                     time.sleep(0.1)
 
     rng = np.random.default_rng(0)

@@ -173,6 +173,6 @@ def earlier_run(explanations: Explanations | str | os.PathLike[str] | None) -> E
         tables = [folder / name for name in TABLE_FILES]  # type: ignore[misc]
         try:
             results = Explained.model_validate_json((folder / RESULTS_FILE).read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             raise InputError(f"{folder} is not a folder that explain wrote.") from None
     return Earlier(results, *(Sheet.read(each, [], "utf-8", None) for each in tables))

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal
 
 from signoff.api.outputs import Reported
 from signoff.base.errors import InputError
@@ -15,14 +15,11 @@ from signoff.reliability.scores import MOST_FITTING
 from signoff.tables.given import Export
 from signoff.tables.loading import Loaded
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R", bound=Reported)
-
 # One settings file can serve every command, so each passes over the options of the others.
 _OPTIONS = {*Export.__annotations__, "as_of", "who", "cluster", "out", "overwrite", "json"}
 
 
-def configurable(function: Callable[_P, _R]) -> Callable[_P, _R]:
+def configurable[**P, R: Reported](function: Callable[P, R]) -> Callable[P, R]:
     """Take what is not given from the file `config`, and keep the settings with the result."""
     signature = inspect.signature(function)
     defaults = {name: each.default for name, each in signature.parameters.items()}
@@ -33,7 +30,7 @@ def configurable(function: Callable[_P, _R]) -> Callable[_P, _R]:
     command = function.__name__.replace("score_panel", "panel score")
 
     @wraps(function)
-    def run(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+    def run(*args: P.args, **kwargs: P.kwargs) -> R:
         given = signature.bind(*args, **kwargs).arguments
         given |= given.pop("export", {})
         if given.get("config") is not None:

@@ -224,7 +224,7 @@ def _named(who: str | None) -> str:
         return control.checked_name(who, most=250)
     try:
         return getpass.getuser()
-    except (OSError, KeyError):
+    except OSError, KeyError:
         raise InputError("This process has no user name for the log. Give --who.") from None
 
 

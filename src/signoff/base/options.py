@@ -1,6 +1,6 @@
 """Checking users' options, with one message for the first that is wrong."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -12,7 +12,6 @@ Threshold = Annotated[float, Field(ge=-1e30, le=1e30)] | Literal["youden"]
 Seed = Annotated[int, Field(ge=0, le=2**63)]
 PositiveShare = Annotated[float, Field(ge=1e-9, le=1)]
 
-_R = TypeVar("_R", bound=Record)
 
 _EXPECTED = {
     "max_error": "a share above 0 and below 1, such as 0.1 for 10%",
@@ -45,7 +44,7 @@ _EXPECTED = {
 }
 
 
-def checked(record: type[_R], **given: Any) -> _R:
+def checked[R: Record](record: type[R], **given: Any) -> R:
     """A record of the user's options."""
     try:
         return record(**given)

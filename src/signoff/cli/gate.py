@@ -75,7 +75,7 @@ def watch(
         say_state(log)
 
 
-def say_state(log: "Log") -> None:
+def say_state(log: Log) -> None:
     from signoff.report.monitor_summary import running_lines
 
     say("\n".join(running_lines(log.status())))

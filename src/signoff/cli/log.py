@@ -94,5 +94,5 @@ def reviews(
         _say_taken(log.add_reviews(table, answer=answer, who=who, encoding=encoding, sheet=sheet))
 
 
-def _say_taken(taken: "Taken") -> None:
+def _say_taken(taken: Taken) -> None:
     say(f"New: {taken.new:,}. Corrected: {taken.corrected:,}. Known already: {taken.repeated:,}.")

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from typer import Argument, Option
-
-_Command = TypeVar("_Command", bound=Callable[..., None])
 
 
 def option(metavar: str, text: str) -> Any:
@@ -104,10 +102,10 @@ _EXPORT = {
 }
 
 
-def with_export(*, new: bool = False) -> Callable[[_Command], _Command]:
+def with_export(*, new: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command the options that describe an export or, for a gate's `new` rows, a few."""
 
-    def extended(command: _Command) -> _Command:
+    def extended(command: Callable[..., None]) -> Callable[..., None]:
         *own, _ = signature(command).parameters.values()
         for name, (kind, info) in (_NEW_EXPORT if new else _EXPORT).items():
             hint = Annotated[kind | None, info]  # type: ignore[valid-type]

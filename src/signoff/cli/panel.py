@@ -143,19 +143,19 @@ def demo(
         say(f"{result}\n\nReport: {(out / name / 'report.html').resolve()}\n\n")
 
 
-def _open(study: Path) -> "Panel":
+def _open(study: Path) -> Panel:
     from signoff.api import open_panel
 
     return open_panel(study)
 
 
-def _next(panel: "Panel") -> str:
+def _next(panel: Panel) -> str:
     from signoff.report.panel_progress import next_steps
 
     return " ".join(next_steps(panel.status()))
 
 
-def _say_links(panel: "Panel", url: str | None) -> None:
+def _say_links(panel: Panel, url: str | None) -> None:
     from signoff.api.panels import USUAL_URL
 
     say(f"Coordinator: {panel.coordinator_link(url or USUAL_URL)}")

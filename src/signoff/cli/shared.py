@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from signoff.api.logs import Log
     from signoff.api.outputs import Reported
 
-_R = TypeVar("_R", bound="Reported")
 
 BAD_INPUT = 2
 BUDGET_NOT_MET = 3
@@ -69,7 +68,7 @@ def progress_shown() -> Iterator[Callable[[str, float], None]]:
         yield lambda step, done: bar.update(task, description=step, completed=min(done, 0.999))
 
 
-def opened_log(db: str, *, create: bool = False) -> "Log":
+def opened_log(db: str, *, create: bool = False) -> Log:
     from signoff.api.logs import Log
 
     return Log(db, create=create)
@@ -103,7 +102,9 @@ def _option_names(group: Any) -> Iterator[str]:
         yield from names if "config" in names else _option_names(command)
 
 
-def run_reported(function: Callable[..., _R], kind: type[_R], context: typer.Context) -> _R:
+def run_reported[R: Reported](
+    function: Callable[..., R], kind: type[R], context: typer.Context
+) -> R:
     """Call a public function with the command's options, then save and print its result."""
     options = chosen_options(context)
     out, overwrite, json = (options.pop(name, False) for name in ("out", "overwrite", "json"))

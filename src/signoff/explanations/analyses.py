@@ -23,7 +23,7 @@ class Trusted:
     E: FloatArray
     S: FloatArray
 
-    def take(self, rows: IntArray | slice) -> "Trusted":
+    def take(self, rows: IntArray | slice) -> Trusted:
         return Trusted(self.probability[rows], self.C[rows], self.E[rows], self.S[rows])
 
     def score(self, rule: TrustRule) -> FloatArray:
@@ -118,5 +118,5 @@ def _contrast(name: str, flagged: FloatArray, passed: FloatArray) -> Contrast:
         p_value = 2 * special.stdtr(
             freedom, -abs(flagged.mean() - passed.mean()) / np.sqrt(parts.sum())
         )
-    first, second = (each.mean() if len(each) else None for each in (flagged, passed))
+    first, second = (float(each.mean()) if len(each) else None for each in (flagged, passed))
     return Contrast(name=name, flagged=first, passed=second, p_value=p_value)

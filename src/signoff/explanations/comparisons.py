@@ -138,7 +138,9 @@ def beyond_confidence(
     bends = [np.maximum(odds - knot, 0) for knot in np.quantile(odds[:cut], [0.25, 0.5, 0.75])]
     standard = (rows.E - rows.E[:cut].mean()) / rows.E[:cut].std()
     yes = np.abs(rows.C - rows.probability) < 1e-9
-    terms = np.column_stack([np.ones(len(odds)), odds, *bends, yes, yes * odds, standard])
+    terms: FloatArray = np.column_stack(
+        [np.ones(len(odds)), odds, *bends, yes, yes * odds, standard]
+    )
     losses, aucs = [], []
     for used in (terms[:, :-1], terms):
         precision = np.diag([0.01, 0.01, *[1.0] * (used.shape[1] - 2)])

@@ -98,7 +98,8 @@ def measure(
 
 
 def _mean(values: FloatArray) -> Figure:
+    mean = float(values.mean())
     if len(values) < 20:
-        return Figure(value=values.mean(), low=None, high=None)
-    half = 1.96 * values.std(ddof=1) / np.sqrt(len(values))
-    return Figure(value=values.mean(), low=values.mean() - half, high=values.mean() + half)
+        return Figure.of(mean)
+    half = 1.96 * float(values.std(ddof=1)) / len(values) ** 0.5
+    return Figure.of(mean, mean - half, mean + half)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
@@ -15,8 +15,6 @@ from signoff.base.settings import read_toml
 File = str | os.PathLike[str] | None
 Words = tuple[Annotated[str, Field(pattern=r"\S")], ...]
 SomeWords = Annotated[Words, Field(min_length=1)]
-
-_R = TypeVar("_R", bound=Record)
 
 
 class WordLists(Record):
@@ -77,7 +75,7 @@ class Guidelines(Record):
     statements: Statements
 
 
-def read_data(kind: type[_R], path: File) -> _R:
+def read_data[R: Record](kind: type[R], path: File) -> R:
     """A `Lexicon` or `Guidelines`: the user's file, or the one that comes with signoff."""
     file = Path(path or Path(__file__).parent / "data" / f"{kind.__name__.lower()}.toml")
     try:

@@ -128,7 +128,9 @@ def spreads_of(scores: Scores) -> tuple[Spread, ...]:
         f"S_{k}": v for k, v in S_WEIGHTS.items()
     }
     return tuple(
-        Spread(name=name, weight=weights.get(name), mean=values.mean(), sd=values.std())
+        Spread(
+            name=name, weight=weights.get(name), mean=float(values.mean()), sd=float(values.std())
+        )
         for name, values in scores.parts.items()
     )
 

@@ -71,7 +71,7 @@ def analyse(
         has_attributions=any(facts.attributions is not None for facts in given.facts),
         has_fidelity=given.fidelity is not None,
         spreads=spreads_of(scores),
-        claims=scores.claims.sum(),
+        claims=int(scores.claims.sum()),
         unread_numbers=scores.unread,
         unchecked_texts=int(np.count_nonzero(scores.claims == 0)),
         faulty_texts=len(faulty),
@@ -123,7 +123,7 @@ def _with_outcomes(
     """Read the outcomes, and check and shuffle the patients, as every other command does."""
     names = "(probability)", "(E)", "(S)"
     frame = table.frame[places].with_columns(
-        map(pl.Series, names, (rows.probability, rows.E, rows.S))
+        map(pl.Series, names, (rows.probability, rows.E, rows.S), strict=True)
     )
     loaded = load_cohort(
         frame, roles.model_copy(update={"probability": names[0], "features": names[1:]}), seed=seed

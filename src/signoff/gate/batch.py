@@ -39,7 +39,7 @@ class Tally:
     def rows(self) -> int:
         return sum(self.decisions.values())
 
-    def merge(self, other: "Tally") -> None:
+    def merge(self, other: Tally) -> None:
         self.renamed, self.odd = other.renamed, self.odd + other.odd
         for name in DECISIONS:
             self.decisions[name] += other.decisions[name]

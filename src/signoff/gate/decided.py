@@ -23,7 +23,7 @@ class Decided:
     covered: BoolArray  # the row is of the population that the certificate is about
 
     @classmethod
-    def of(cls, rule: Rule, columns: Columns, outside: Mapping[str, BoolArray]) -> "Decided":
+    def of(cls, rule: Rule, columns: Columns, outside: Mapping[str, BoolArray]) -> Decided:
         """`outside` says why some stays cannot be decided."""
         verdicts = rule.decide(columns)
         verdicts = verdicts.without(dict(outside)) if outside else verdicts
@@ -35,10 +35,10 @@ class Decided:
     def __len__(self) -> int:
         return len(self.profile)
 
-    def take(self, rows: slice) -> "Decided":
+    def take(self, rows: slice) -> Decided:
         return Decided(self.rule, self.verdicts.take(rows), self.profile[rows], self.covered[rows])
 
-    def held(self, why: str | None) -> "Decided":
+    def held(self, why: str | None) -> Decided:
         """With every automatic row sent to review, if there is a reason to."""
         if why is None:
             return self

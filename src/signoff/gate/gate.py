@@ -173,7 +173,7 @@ def gate_from(text: str | bytes, file: str) -> Gate:
     """As `load_gate`, from the contents of `file`."""
     try:
         contents = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         contents = None
     if not isinstance(contents, dict) or not {"format", "rule"} <= contents.keys():
         raise InputError(

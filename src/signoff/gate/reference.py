@@ -53,7 +53,7 @@ class Reference(Record):
         band = np.searchsorted(single(np.array(self.edges)), single(column.numbers))
         return np.where(np.isnan(column.numbers), len(self.edges) + 1, band)
 
-    def of(self, column: Column) -> "Reference":
+    def of(self, column: Column) -> Reference:
         return self.model_copy(update={"counts": tuple(self.count(column).tolist())})
 
     def count(self, column: Column) -> IntArray:

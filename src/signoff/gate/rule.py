@@ -42,11 +42,11 @@ class Verdicts:
         """The confidence, and minus infinity for a row that already goes to review."""
         return np.where(self.automatic, self.confidence, -np.inf)
 
-    def take(self, rows: slice) -> "Verdicts":
+    def take(self, rows: slice) -> Verdicts:
         arrays = (self.valid[rows], self.prediction[rows], self.confidence[rows], self.reason[rows])
         return Verdicts(*arrays, self.reasons)
 
-    def reviewing(self, more: dict[str, BoolArray]) -> "Verdicts":
+    def reviewing(self, more: dict[str, BoolArray]) -> Verdicts:
         """With more rows sent to review. A row keeps the first reason that it met."""
         reason = self.reason.copy()
         for index, rows in enumerate(more.values(), start=len(self.reasons)):
@@ -55,7 +55,7 @@ class Verdicts:
             self.valid, self.prediction, self.confidence, reason, (*self.reasons, *more)
         )
 
-    def without(self, outside: dict[str, BoolArray]) -> "Verdicts":
+    def without(self, outside: dict[str, BoolArray]) -> Verdicts:
         """With no answer at all for some rows, whose reasons come before any other."""
         first = replace(self, reason=np.full(len(self.reason), -1, np.int32)).reviewing(outside)
         inside = first.automatic

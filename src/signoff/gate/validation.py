@@ -108,7 +108,7 @@ def validate_cohort(
             cells.append(_Cell(rate, budget, len(rows), weight, delta / sharing))
     weights = np.array([cell.weight for cell in cells])
     violated = holm(np.array([cell.rate.p_above(cell.budget)[0] for cell in cells]), weights, delta)
-    checks = map(_check, cells, violated, delta * weights / weights.sum())
+    checks = map(_check, cells, violated, delta * weights / weights.sum(), strict=True)
     done = tuple(
         Part(
             column=column,
@@ -162,7 +162,7 @@ def retest(gate: Gate, cohort: Cohort, verdicts: Verdicts, delta: float) -> tupl
                 kind=caution.kind,
                 confirmed=passes,
                 error=estimate(claim.hit, rows, cohort.patient) if shown else None,
-                expected=round(claim.expected[rows].mean(), 9) if shown else None,
+                expected=round(float(claim.expected[rows].mean()), 9) if shown else None,
             )
         )
     return tuple(found)

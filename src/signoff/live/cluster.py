@@ -87,7 +87,9 @@ def _gate(text: str) -> Gate:
 @contextmanager
 def _mapper(cluster: Any) -> Iterator[Any]:
     if cluster is None:
-        yield lambda work, parts, paths: map(_decide_part, parts, paths, [work] * len(parts))
+        yield lambda work, parts, paths: map(
+            _decide_part, parts, paths, [work] * len(parts), strict=True
+        )
         return
     need("cluster")
     import distributed

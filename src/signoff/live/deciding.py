@@ -97,7 +97,9 @@ class Desk:
                     actor, texts = state.keys[request.key].name, map(json_text, rows)
                     entries = _add(log, actor, texts, bodies, waiting, mark)
                     answers.append(
-                        answer := [*map(_answer, [state] * len(rows), entries, bodies, rows)]
+                        answer := [
+                            *map(_answer, [state] * len(rows), entries, bodies, rows, strict=True)
+                        ]
                     )
                     earlier |= {mark: (digest, answer)} if mark else {}
             log.session.insert("waiting", waiting)

@@ -49,7 +49,7 @@ def decisions_in(store: Store, first: int, last: int, head: int) -> pl.DataFrame
         frame = _frame(rows, _STORED).with_columns(pl.col("body").str.json_decode(pl.Struct(_BODY)))
         event = pl.col("body").str.json_decode(pl.Struct({"event": pl.Int8})).struct.field("event")
         latest = _frame(told, _TOLD).unique(["seq", "kind"], keep="last").with_columns(event)
-    except (pl.exceptions.PolarsError, TypeError):
+    except pl.exceptions.PolarsError, TypeError:
         raise InputError("The log is damaged. Run `signoff log verify`.") from None
     outcomes = latest.filter(kind="outcome").select("seq", outcome="event")
     reviews = latest.filter(kind="review").select("seq", "reviewer", review="event")

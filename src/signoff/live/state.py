@@ -102,10 +102,10 @@ class State:
             head=f"{self.seq}-{self.hash}",
         )
 
-    def at(self, seq: int, hash: str, time: int) -> "State":
+    def at(self, seq: int, hash: str, time: int) -> State:
         return replace(self, seq=seq, hash=hash, time=time)
 
-    def after(self, entry: Entry) -> "State":
+    def after(self, entry: Entry) -> State:
         """With one more entry that is not a decision, an outcome or a review."""
         body, time = json.loads(entry.body), moment(entry.time)
         if entry.kind == "key":

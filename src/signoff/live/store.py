@@ -105,7 +105,7 @@ class Store:
         try:
             for row in found:
                 state = state.after(Entry(*row))
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise DatabaseError(
                 f"Entry {row[0]} of {self.database.name} is damaged. Run `signoff log verify`."
             ) from None

@@ -44,7 +44,7 @@ class Facts:
     review: IntArray
     columns: Columns
 
-    def take(self, rows: Any) -> "Facts":
+    def take(self, rows: Any) -> Facts:
         arrays = {name: each[rows] for name, each in vars(self).items() if name != "columns"}
         return Facts(**arrays, columns={name: c.take(rows) for name, c in self.columns.items()})
 

@@ -103,7 +103,7 @@ def _times(name: str, cells: pl.Series, timing: Timing) -> tuple[FloatArray, flo
     if timing.as_of is not None:
         return times.values, time_of("--as-of", timing.as_of)
     # Dates that lie ahead were shifted, to hide whose they are, or are in an earlier time zone.
-    return times.values, max(milliseconds_now(), times.values.max())
+    return times.values, max(milliseconds_now(), float(times.values.max()))
 
 
 def _marked(name: str, cells: pl.Series) -> BoolArray:

@@ -115,7 +115,7 @@ def safety_of(ratings: Ratings) -> Safety | None:
         majority=float(np.mean(_known(share) > 0.5)),
         unanimous=np.mean(several % 1 == 0) if len(several) else None,
         agreement=agreement(flags),
-        pair_kappas=(kappas.min(), kappas.max()) if len(kappas) else None,
+        pair_kappas=(float(kappas.min()), float(kappas.max())) if len(kappas) else None,
     )
     utility = row_means(said.get("overall_utility", said.get("usefulness", np.nan * flags)))
     flagged, others = _known(utility[share > 0.5]), _known(utility[share <= 0.5])
@@ -137,14 +137,14 @@ def _scale(points: FloatArray, rng: np.random.Generator) -> Scale:
     weighted = _known(stats.cohen_kappas(points, weighted=True))
     return Scale(
         ratings=len(given),
-        mean=given.mean(),
-        sd=given.std(ddof=1) if len(given) > 1 else None,
+        mean=float(given.mean()),
+        sd=float(given.std(ddof=1)) if len(given) > 1 else None,
         median=float(np.median(given)),
-        lowest=given.min(),
-        highest=given.max(),
+        lowest=float(given.min()),
+        highest=float(given.max()),
         icc=Figure.of(value, *ends),
         kappa=defined(stats.fleiss_kappa(points)),
-        weighted_kappa=weighted.mean() if len(weighted) else None,
+        weighted_kappa=float(weighted.mean()) if len(weighted) else None,
         alpha=defined(stats.krippendorff_alpha(points, "ordinal")),
         within_one=defined(stats.within_one(points)),
     )

@@ -92,7 +92,7 @@ class Means:
 
     def gap(self, name: str, first: int, second: int, pairs: int) -> Figure:
         """How much higher it is in the first set than in the second, as one of so many `pairs`."""
-        cases = self.cases[name][[first, second]].min()
+        cases = self.cases[name][[first, second]].min(keepdims=True).squeeze()
         return self._figure(
             lambda values: values[name][..., first] - values[name][..., second],
             cases,

@@ -38,7 +38,7 @@ class Ratings:
     disciplines: tuple[str, ...] | None = None
     cutoffs: dict[str, int] = field(default_factory=dict)
 
-    def before_adjudication(self) -> "Ratings":
+    def before_adjudication(self) -> Ratings:
         return replace(self, final=self.first)
 
 

@@ -128,7 +128,9 @@ class Study:
     def aside(self) -> Aside:
         with self.transaction() as study:
             about, *blobs = study.run("SELECT * FROM aside").fetchone()
-        arrays: Any = dict(zip(_ARRAYS, map(np.frombuffer, blobs, _ARRAYS.values()), strict=True))
+        arrays: Any = dict(
+            zip(_ARRAYS, map(np.frombuffer, blobs, _ARRAYS.values(), strict=True), strict=True)
+        )
         return Aside(**json.loads(about), **arrays)
 
     @contextmanager

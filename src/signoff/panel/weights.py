@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from signoff.base.arrays import FloatArray
 from signoff.base.errors import InputError
 from signoff.base.options import checked
 from signoff.base.records import Record, Share
-
-_Number = TypeVar("_Number", float, FloatArray)
 
 _CRITERIA = (("har", "eri"), ("outcome", "rationale", "eri"))
 _RANDOM_INDEX = 0.58  # Saaty's, for three criteria
@@ -29,10 +27,12 @@ class Weights(Record):
     source: Literal["given", "costs", "comparisons"] = "given"
     inconsistency: float | None = None  # Saaty's consistency ratio
 
-    def har(self, outcome: _Number, rationale: _Number) -> _Number:
+    def har[Number: (float, FloatArray)](self, outcome: Number, rationale: Number) -> Number:
         return _mixed(outcome, rationale, self.outcome_weight)
 
-    def ee(self, outcome: _Number, rationale: _Number, eri: _Number) -> _Number:
+    def ee[Number: (float, FloatArray)](
+        self, outcome: Number, rationale: Number, eri: Number
+    ) -> Number:
         """
         >>> round(Weights().ee(1.0, 0.0, 0.291679), 6)
         0.536672
@@ -60,7 +60,7 @@ def weights_from(
     return checked(Weights, **{name: value for name, value in given.items() if value is not None})
 
 
-def _mixed(first: _Number, second: _Number, share: float) -> _Number:
+def _mixed[Number: (float, FloatArray)](first: Number, second: Number, share: float) -> Number:
     """A part with no weight may be undefined."""
     return first if share == 1 else second if share == 0 else share * first + (1 - share) * second
 

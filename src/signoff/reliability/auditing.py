@@ -187,20 +187,20 @@ class _Judge:
     implied: FloatArray
 
     @classmethod
-    def of(cls, test: Cohort, threshold: float) -> "_Judge":
+    def of(cls, test: Cohort, threshold: float) -> _Judge:
         return cls(test, test.probability >= threshold, implied_errors(test.probability, threshold))
 
     def errors(self, rows: IntArray) -> Errors:
         event, patient = self.test.event, self.test.patient
         return Errors(
             error=estimate(self.prediction != event, rows, patient),
-            implied=self.implied[rows].mean() if len(rows) else None,
+            implied=float(self.implied[rows].mean()) if len(rows) else None,
             missed=estimate(~self.prediction, rows[event[rows]], patient),
         )
 
     def comparison(self, column: str, value: str, rows: IntArray, kept: BoolArray) -> Comparison:
         event, patient = self.test.event, self.test.patient
-        events, expected = estimate(event, rows, patient), self.test.probability[rows].mean()
+        events, expected = estimate(event, rows, patient), float(self.test.probability[rows].mean())
         ratio, low, high = (
             each / expected if each is not None and expected else None
             for each in (events.share, events.low, events.high)
@@ -227,7 +227,7 @@ def _profiles(
     threshold = answering.cut
     weak, cut, judge = weak_claim(cohort, threshold), splits.rows, _Judge.of(cohort, threshold)
     wrong, event = weak.hit, cohort.event
-    missed = (wrong & event)[:cut].sum() / max(event[:cut].sum(), 1)
+    missed = (wrong & event)[:cut].sum() / max(int(event[:cut].sum()), 1)
     sought = [
         Sought(weak, 0.8, both_ways=options.threshold != "youden" and not answering.scale),
         Sought(rate_claim("hard", weak.among, wrong, wrong[:cut].mean(), FAR_MORE), 0.1),

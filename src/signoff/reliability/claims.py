@@ -30,7 +30,7 @@ class Claim:
     factor: float = 1.0
     stands_out: bool = True
 
-    def take(self, rows: slice) -> "Claim":
+    def take(self, rows: slice) -> Claim:
         return replace(
             self, among=self.among[rows], hit=self.hit[rows], expected=self.expected[rows]
         )
@@ -49,7 +49,12 @@ class Claim:
             return own
         of_all = rate_among(members, self.among & self.hit, patient)
         return max(
-            own, float(of_all.p_above(expected / max(self.expected[self.among].sum(), 1e-300))[0])
+            own,
+            float(
+                of_all.p_above(
+                    float(expected) / max(float(self.expected[self.among].sum()), 1e-300)
+                )[0]
+            ),
         )
 
 

@@ -63,7 +63,7 @@ def _settles(column: Column, answer: BoolArray, event: BoolArray, chance: FloatA
         each = np.bincount(cell, weights, 2 * width).reshape(2, width)
         return np.vstack([each.sum(axis=0), each])
 
-    plenty = max(min(event.sum(), (~event).sum()), 1)
+    plenty = max(min(int(event.sum()), int((~event).sum())), 1)
     for outcome, due in ((event, chance), (~event, 1 - chance)):
         counts = np.stack([totals(outcome), totals(due), totals(np.ones(len(event)))])
         values = counts[..., 1:]

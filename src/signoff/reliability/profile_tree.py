@@ -21,7 +21,7 @@ class Node(Record):
 
     confidence: Share
     split: Condition | None = None
-    children: tuple["Node", ...] = ()
+    children: tuple[Node, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -47,7 +47,7 @@ class Node(Record):
 
     def walk(
         self, with_gaps: Collection[str], above: Profile | None = None, depth: int = 0
-    ) -> Iterator[tuple["Node", Profile, int]]:
+    ) -> Iterator[tuple[Node, Profile, int]]:
         """Each node with its profile and depth, parents first. Rules mention gaps that occur."""
         above = above or Profile()
         yield self, above, depth

@@ -44,7 +44,7 @@ class Condition(Record):
         text = " ".join(filter(None, (self.column, self.test, value)))
         return f"({text} or missing)" if self.or_missing else text
 
-    def opposite(self, *, gaps: bool) -> "Condition":
+    def opposite(self, *, gaps: bool) -> Condition:
         """What all other rows meet. Gaps are mentioned only if the column has `gaps`."""
         or_missing = gaps and self.value is not None and not self.or_missing
         return self.model_copy(update={"test": _OPPOSITE[self.test], "or_missing": or_missing})
@@ -86,7 +86,7 @@ class Profile(Record):
             met &= condition.holds(columns)
         return met
 
-    def narrowed(self, new: Condition) -> "Profile":
+    def narrowed(self, new: Condition) -> Profile:
         """With one more condition, which must split its rows, and less any that this implies."""
         same = [old for old in self.conditions if old.column == new.column]
         if new.test == "missing":

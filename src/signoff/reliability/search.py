@@ -97,7 +97,9 @@ class _Search:
             ahead: dict[_Rule, float] = {}
             for rule in beam:
                 direct, guide = self._extensions(rule)
-                scores[(*rule, int(direct.argmax()))] = _worth(direct.max(), len(rule) + 1)
+                scores[(*rule, int(direct.argmax()))] = _worth(
+                    np.asarray(direct.max()), len(rule) + 1
+                )
                 # The best condition of each feature, so that the beam is not one idea ten times.
                 order = np.argsort(-guide, kind="stable")
                 firsts = np.sort(np.unique(self.splits.feature[order], return_index=True)[1])

@@ -21,7 +21,7 @@ class Axis:
     percent: bool = True
 
     @classmethod
-    def reaching(cls, title: str, most: float, *, percent: bool = True) -> "Axis":
+    def reaching(cls, title: str, most: float, *, percent: bool = True) -> Axis:
         """From 0 to the first tick at or above `most`.
 
         >>> Axis.reaching("", 0.17).ticks()

@@ -81,7 +81,7 @@ class Rate:
         design_effect = spread / (np.maximum(self.size, 1) * rate * (1 - rate))
         return np.asarray(1 / np.maximum(design_effect, 1))
 
-    def _mirrored(self) -> "Rate":
+    def _mirrored(self) -> Rate:
         c = self.clusters
         clusters = c and Clusters(c.patients, c.nn - 2 * c.hn + c.hh, c.nn - c.hn, c.nn)
         return Rate(self.size - self.hits, self.size, clusters)

@@ -17,7 +17,7 @@ class Scored:
     event: BoolArray
     patient: IntArray | None = None  # None when each row is another patient
 
-    def take(self, rows: IntArray | BoolArray) -> "Scored":
+    def take(self, rows: IntArray | BoolArray) -> Scored:
         patient = None if self.patient is None else self.patient[rows]
         return Scored(self.confidence[rows], self.prediction[rows], self.event[rows], patient)
 
@@ -59,7 +59,7 @@ def rate_of(hit: BoolArray, patient: IntArray | None) -> Rate:
 
 
 def _running(steps: IntArray, last: int, weights: IntArray | None = None) -> IntArray:
-    return np.bincount(steps, weights, last + 1)[:last].cumsum()
+    return np.asarray(np.bincount(steps, weights, last + 1)[:last].cumsum())
 
 
 def _running_rate(

@@ -42,7 +42,7 @@ class Declared:
     prediction: BoolArray
     event: BoolArray
 
-    def take(self, rows: BoolArray) -> "Declared":
+    def take(self, rows: BoolArray) -> Declared:
         return Declared(
             self.step[rows], self.probability[rows], self.prediction[rows], self.event[rows]
         )
@@ -162,7 +162,7 @@ class _Ranks:
     tied: BoolArray  # it is no event, and equals one
 
     @classmethod
-    def of(cls, rows: Declared, values: FloatArray, probability: FloatArray) -> "_Ranks":
+    def of(cls, rows: Declared, values: FloatArray, probability: FloatArray) -> _Ranks:
         at_most = np.searchsorted(values, probability, side="right")
         tied = (np.append(np.nan, values)[at_most] == probability) & ~rows.event
         return cls(rows, len(values) + 1, len(values) - at_most, tied)

@@ -19,7 +19,7 @@ class Estimate(Record):
     high: float | None
 
     @classmethod
-    def of(cls, rate: Rate) -> "Estimate":
+    def of(cls, rate: Rate) -> Estimate:
         """From a rate whose arrays have one entry."""
         count, total = int(rate.hits[0]), int(rate.size[0])
         if not total:
@@ -36,7 +36,7 @@ class Figure(Record):
     high: float | None
 
     @classmethod
-    def of(cls, value: float, low: float = math.nan, high: float = math.nan) -> "Figure":
+    def of(cls, value: float, low: float = math.nan, high: float = math.nan) -> Figure:
         """From numbers that are NaN where they are undefined."""
         return cls(value=defined(value), low=defined(low), high=defined(high))
 

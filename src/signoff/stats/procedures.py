@@ -24,7 +24,7 @@ class Budgets:
     error: float
     missed: float
 
-    def p_values(self, risks: "Risks") -> tuple[FloatArray, FloatArray]:
+    def p_values(self, risks: Risks) -> tuple[FloatArray, FloatArray]:
         """Evidence that each budget holds at each cutoff. The second never falls."""
         error = risks.error.p_value(self.error)
         if self.missed == 1:

@@ -70,7 +70,7 @@ class Column:
         """Cells that hold something, but no number."""
         return np.isnan(self.numbers) & self.worded
 
-    def take(self, rows: IntArray | BoolArray | slice) -> "Column":
+    def take(self, rows: IntArray | BoolArray | slice) -> Column:
         codes = None if self.codes is None else self.codes[rows]
         return Column(self.numbers[rows], codes, self.words)
 

@@ -45,7 +45,7 @@ class Cohort:
     def patients(self) -> int:
         return len(self) if self.patient is None else len(np.unique(self.patient))
 
-    def take(self, rows: BoolArray | IntArray | slice) -> "Cohort":
+    def take(self, rows: BoolArray | IntArray | slice) -> Cohort:
         return replace(
             self,
             columns={name: column.take(rows) for name, column in self.columns.items()},
@@ -61,7 +61,7 @@ class Cohort:
             return np.arange(len(self))
         return np.unique(self.patient, return_inverse=True)[1]
 
-    def scored(self) -> "Cohort":
+    def scored(self) -> Cohort:
         """The rows that have a probability."""
         valid = ~np.isnan(self.probability)
         if valid.all():
@@ -69,7 +69,7 @@ class Cohort:
         rows = self.take(valid)
         return replace(rows, patient=None if rows.patient is None else rows.patient_numbers)
 
-    def once(self) -> "Cohort":
+    def once(self) -> Cohort:
         """One row of each patient, at a place that the shuffle decides."""
         if self.patient is None:
             return self
@@ -85,7 +85,7 @@ class Cohort:
             if (np.isnan(column.numbers) if kind == "number" else column.empty).any()
         }
 
-    def split(self, patients: int) -> tuple["Cohort", "Cohort"]:
+    def split(self, patients: int) -> tuple[Cohort, Cohort]:
         """The rows of the first `patients`, and the rest: a random split, with no copy made."""
         rows = patients
         if self.patient is not None:

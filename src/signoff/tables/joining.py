@@ -37,7 +37,7 @@ class Lookup:
     keys: Keys
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, on: Sequence[str]) -> "Lookup":
+    def of(cls, frame: pl.DataFrame, on: Sequence[str]) -> Lookup:
         return cls(frame, Keys.of(frame[list(on)]))
 
     def find(self, wanted: Keys) -> IntArray:

@@ -20,7 +20,7 @@ class Keys:
     texts: pl.Series
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, sentinels: Sequence[str] = ()) -> "Keys":
+    def of(cls, frame: pl.DataFrame, sentinels: Sequence[str] = ()) -> Keys:
         """From one column or several. Case, spaces and '.0' do not matter; leading zeros do.
 
         >>> Keys.of(pl.DataFrame({"stay": ["7", "007", "7.0 ", "NA"]})).codes

@@ -32,7 +32,7 @@ class Outcomes:
     status: IntArray
 
     @classmethod
-    def of(cls, labels: Labels, codes: IntArray, yes: int | None, no: int | None) -> "Outcomes":
+    def of(cls, labels: Labels, codes: IntArray, yes: int | None, no: int | None) -> Outcomes:
         """From each row's code, and the codes of the two labels."""
         status = np.select([codes < 0, codes == yes, codes == no], [EMPTY, EVENT, NO], OTHER)
         return cls(*labels, status.astype(np.int8))
@@ -42,7 +42,7 @@ class Outcomes:
         """1 or 0, and NaN for a row with neither label."""
         return np.select([self.status == EVENT, self.status == NO], [1, 0], np.nan)
 
-    def completed(self) -> "Outcomes":
+    def completed(self) -> Outcomes:
         """With no record taken for no event."""
         return replace(self, status=np.where(self.status == EMPTY, NO, self.status))
 

@@ -25,7 +25,7 @@ class Sheet:
     @classmethod
     def read(
         cls, table: Table, wanted: Sequence[str], encoding: str | None, sheet: str | None
-    ) -> "Sheet":
+    ) -> Sheet:
         source = open_table(table, wanted, encoding=encoding, sheet=sheet)
         frames, marks, _ = zip(*marked_batches(source), strict=True)
         return cls(table, pl.concat(frames), source.all_text, marks[-1])

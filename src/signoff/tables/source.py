@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import polars as pl
 
@@ -12,7 +11,6 @@ from signoff.tables.cells import DecimalMark
 # A batch of rows, and the share of the table that has been read with it.
 Batches = Iterator[tuple[pl.DataFrame, float]]
 Progress = Callable[[str, float], None]
-_Item = TypeVar("_Item")
 
 HEADER_WITHIN = 100  # rows; titles above a header are fewer
 _BATCH_CELLS = 2_000_000
@@ -32,7 +30,7 @@ class Source:
     marks: dict[str, DecimalMark] | None = None  # by default, those that the first rows show
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, *, all_text: bool = False) -> "Source":
+    def of(cls, frame: pl.DataFrame, *, all_text: bool = False) -> Source:
         """A frame in memory."""
         return cls(frame.columns, lambda: _slices(frame), all_text)
 
@@ -42,7 +40,7 @@ def batch_rows(columns: int) -> int:
     return min(max(_BATCH_CELLS // max(columns, 1), 2000), 200_000)
 
 
-def one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+def one_ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """The same items, each made in another thread while the one before is in use."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

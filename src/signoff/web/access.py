@@ -39,7 +39,7 @@ async def caller_of(
     if page and scheme.lower() == "basic":
         try:
             key = base64.b64decode(key).partition(b":")[2].decode()
-        except (binascii.Error, ValueError):
+        except binascii.Error, ValueError:
             key = ""
     elif scheme.lower() != "bearer":
         key = ""

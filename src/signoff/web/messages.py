@@ -1,6 +1,6 @@
 """What the service takes and gives, and how that is told to OpenAPI."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -13,7 +13,6 @@ from signoff.web.pages import body_of
 DECISIONS = "/v1/decisions"
 MOST_BYTES, MOST_ROWS = 5_000_000, 10_000
 
-_M = TypeVar("_M", bound=BaseModel)
 Who = Annotated[str | None, Field(description="The person, if the key is a system's.")]
 
 
@@ -79,7 +78,7 @@ class Refusal(Message):
     decision: Literal["review"] | None = Field(None, description="With no entry, a person decides.")
 
 
-async def received(request: Request, kind: type[_M]) -> _M:
+async def received[M: BaseModel](request: Request, kind: type[M]) -> M:
     """A refusal says where, and never repeats a value."""
     try:
         return kind.model_validate_json(await body_of(request, MOST_BYTES))
