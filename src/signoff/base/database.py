@@ -135,7 +135,7 @@ class Database:
         if not self.postgres:
             uri = f"{Path(self.name).as_uri()}?mode=rw"
             file = sqlite3.connect(
-                uri, _WAIT, uri=True, isolation_level=None, check_same_thread=False
+                uri, timeout=_WAIT, uri=True, isolation_level=None, check_same_thread=False
             )
             file.execute("PRAGMA synchronous = FULL")
             file.execute("PRAGMA fullfsync = ON")

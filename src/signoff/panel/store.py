@@ -137,7 +137,9 @@ class Study:
     def transaction(self, *, writing: bool = False) -> Iterator[Changes]:
         try:
             uri = f"{self.path.as_uri()}?mode=rw"
-            with closing(sqlite3.connect(uri, 30, uri=True, isolation_level=None)) as connection:
+            with closing(
+                sqlite3.connect(uri, timeout=30, uri=True, isolation_level=None)
+            ) as connection:
                 connection.execute("PRAGMA synchronous = EXTRA")
                 connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 yield Changes(connection)
