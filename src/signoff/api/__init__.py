@@ -2,6 +2,7 @@
 
 from signoff.api.auditing import Audit, audit
 from signoff.api.certification import Certification, certify
+from signoff.api.cohorts import IcuCohort, cohort
 from signoff.api.deciding import decide_file
 from signoff.api.demonstration import demo
 from signoff.api.explaining import Explanations, explain
@@ -21,6 +22,7 @@ __all__ = [
     "Certification",
     "Explanations",
     "Gate",
+    "IcuCohort",
     "InputError",
     "Log",
     "Monitoring",
@@ -31,6 +33,7 @@ __all__ = [
     "Validation",
     "audit",
     "certify",
+    "cohort",
     "decide_file",
     "demo",
     "explain",

@@ -7,6 +7,7 @@ from signoff.base.errors import InputError
 _MODULES = {
     "explain": ("fastembed", "pandas", "shap", "sklearn"),
     "serve": ("fastapi", "prometheus_client", "psycopg", "uvicorn"),
+    "icu": ("duckdb",),
     "cluster": ("distributed",),
 }
 

@@ -11,6 +11,7 @@ from signoff.base.errors import InputError
 from signoff.cli import gate, key, log, panel
 from signoff.cli.audit import audit
 from signoff.cli.certify import certify
+from signoff.cli.cohort import cohort
 from signoff.cli.decide import decide
 from signoff.cli.demo import demo
 from signoff.cli.explain import explain
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, audit, certify, decide, validate, explain, trust, serve, monitor):
+for command in (demo, audit, certify, decide, validate, explain, trust, serve, monitor, cohort):
     app.command()(command)
 for name, group in {"panel": panel, "gate": gate, "key": key, "log": log}.items():
     app.add_typer(group.app, name=name)

@@ -79,7 +79,7 @@ def subject_of(
     )
     check_units(features, matrices[-1])
     rows, typical = matrices[0][places], in_fixed_order(matrices[-1])
-    free = _free(features, asked.fixed, usual.frame.columns)
+    free = free_features(features, asked.fixed, usual.frame.columns)
     told = None if asked.probability is None else probabilities_in(table, asked.probability)[places]
 
     if given is not None:
@@ -164,7 +164,9 @@ def places_of(wanted: Any, option: str, rows: int, most: int) -> IntArray:
     return places
 
 
-def _free(features: Sequence[Feature], fixed: Sequence[str] | None, columns: Sequence[str]) -> Any:
+def free_features(
+    features: Sequence[Feature], fixed: Sequence[str] | None, columns: Sequence[str]
+) -> Any:
     """Age, sex and the like are held as well as those named, unless 'none' is among them."""
     usual = fixed is None or (bool(fixed) and "none" not in fixed)
     named = {*map(name_key, split_names([n for n in fixed or () if n != "none"], columns))}

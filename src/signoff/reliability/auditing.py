@@ -91,7 +91,7 @@ def audit_cohort(
     cohort, cut = answering.of(cohort), answering.cut
     fitting, test = cohort.split(half)
     splits = Splits(fitting)
-    scorer = _fit(fitting, splits, answering, options, estimator)
+    scorer = fit_scorer(fitting, splits, answering, options, estimator)
 
     progress("Measuring", 0.6)
     scores, prediction = scorer(test.columns), test.probability >= cut
@@ -157,7 +157,7 @@ def _inventory(loaded: Loaded, scored: Cohort) -> Inventory:
     return table.model_copy(update={"rows_left_out": dict(rows), "events_left_out": dict(events)})
 
 
-def _fit(
+def fit_scorer(
     fitting: Cohort, splits: Splits, answering: Answering, options: AuditOptions, estimator: Any
 ) -> Scorer:
     threshold, paper = answering.cut, options.paper

@@ -288,6 +288,8 @@ def _choose_features(
             unused[name] = "is in the outcomes file; name it in --features if it is known in time"
         elif roles.features is None and name in (link.ours for link in roles.on):
             unused[name] = "is the key of the outcomes file"
+        elif roles.features is None and name_key(name) in ("died", "prolonged_stay"):
+            unused[name] = "is another outcome; name it in --features if it is known in time"
         elif kind not in _NOT_A_FEATURE:
             features[name] = kind
         elif roles.features is not None and kind != "empty":

@@ -1,0 +1,1 @@
+"""First-day ICU cohorts from MIMIC-IV, MIMIC-III and eICU."""
