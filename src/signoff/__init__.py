@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         Monitoring,
         Panel,
         PanelScore,
+        Study,
         TrustAnalysis,
         TrustRule,
         Validation,
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
         open_panel,
         panel_demo,
         score_panel,
+        study_med3pa,
+        study_trust_gate,
         trust,
         validate,
     )
@@ -45,6 +48,7 @@ __all__ = [
     "Monitoring",
     "Panel",
     "PanelScore",
+    "Study",
     "TrustAnalysis",
     "TrustRule",
     "Validation",
@@ -61,6 +65,8 @@ __all__ = [
     "open_panel",
     "panel_demo",
     "score_panel",
+    "study_med3pa",
+    "study_trust_gate",
     "trust",
     "validate",
 ]

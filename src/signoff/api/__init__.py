@@ -11,6 +11,7 @@ from signoff.api.monitoring import Monitoring, monitor
 from signoff.api.panel_demonstration import panel_demo
 from signoff.api.panel_scoring import PanelScore, score_panel
 from signoff.api.panels import Panel, new_panel, open_panel
+from signoff.api.studies import Study, study_med3pa, study_trust_gate
 from signoff.api.trusting import TrustAnalysis, trust
 from signoff.api.validating import Validation, validate
 from signoff.base.errors import InputError
@@ -28,6 +29,7 @@ __all__ = [
     "Monitoring",
     "Panel",
     "PanelScore",
+    "Study",
     "TrustAnalysis",
     "TrustRule",
     "Validation",
@@ -44,6 +46,8 @@ __all__ = [
     "open_panel",
     "panel_demo",
     "score_panel",
+    "study_med3pa",
+    "study_trust_gate",
     "trust",
     "validate",
 ]

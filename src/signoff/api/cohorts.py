@@ -32,11 +32,14 @@ class IcuCohort:
         return pl.DataFrame([dict(step) for step in self.results.flow])
 
     @staticmethod
+    def beside(table: Path, part: str) -> Path:
+        return table.with_name(f"{Path(table.name.removesuffix('.gz')).stem}.{part}.csv")
+
+    @staticmethod
     def paths(out: str | os.PathLike[str], *, overwrite: bool) -> list[Path]:
         """Those of the table, its dictionary and its flow, if they can be written."""
         writer_for(path := Path(out).expanduser(), all_text=False)
-        stem = Path(path.name.removesuffix(".gz")).stem
-        paths = [path, *(path.with_name(f"{stem}.{each}.csv") for each in ("dictionary", "flow"))]
+        paths = [path, *(IcuCohort.beside(path, each) for each in ("dictionary", "flow"))]
         for each in paths:
             check_free(each, overwrite=overwrite)
         return paths

@@ -17,6 +17,11 @@ from signoff.tables.loading import Loaded
 
 # One settings file can serve every command, so each passes over the options of the others.
 _OPTIONS = {*Export.__annotations__, "as_of", "who", "cluster", "out", "overwrite", "json"}
+_COMMANDS = {
+    "score_panel": "panel score",
+    "study_trust_gate": "study trust-gate",
+    "study_med3pa": "study med3pa",
+}
 
 
 def configurable[**P, R: Reported](function: Callable[P, R]) -> Callable[P, R]:
@@ -27,7 +32,7 @@ def configurable[**P, R: Reported](function: Callable[P, R]) -> Callable[P, R]:
     if defaults.pop("export", None):
         own |= {*signature.parameters["export"].annotation.__args__[0].__annotations__}
     _OPTIONS.update(own)
-    command = function.__name__.replace("score_panel", "panel score")
+    command = _COMMANDS.get(function.__name__, function.__name__)
 
     @wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:

@@ -41,7 +41,8 @@ _EXPECTED = {
     "false_alarm": "a chance above 0 and at most 0.5, such as 0.05",
     "audit": "a share above 0 and at most 1, such as 0.1 for 10% of the decisions",
     **dict.fromkeys(("min_age", "max_age", "min_hours"), "a number, 0 or more"),
-    **dict.fromkeys(("min_hospital", "sample", "splits", "explained"), "a whole number above 0"),
+    **dict.fromkeys(("min_hospital", "sample"), "a whole number above 0"),
+    **dict.fromkeys(("splits", "explained"), "a whole number from 1 to 10,000"),
     "min_present": "a share from 0 to 1",
     "reach": "a number from -1 to 1",
 }

@@ -18,7 +18,16 @@ SETTINGS_FORMAT = 1
 
 _PATHS = (
     *("gate", "table", "outcomes", "out", "reference", "dictionary"),
-    *("explanations", "attributions", "lexicon", "guidelines", "study", "panel", "policy"),
+    *(
+        "explanations",
+        "attributions",
+        "lexicon",
+        "guidelines",
+        "study",
+        "panel",
+        "policy",
+        "illustration",
+    ),
 )
 _PATHS_OR_NAMES = ("model", "embedder")
 _TEXTS = ("title", "encoding", "sheet", "date", "text")
@@ -63,6 +72,9 @@ def read_settings(
             or (name in _PATHS_OR_NAMES and (file.parent / str(value)).exists())
         ):
             value = file.parent / Path(str(value)).expanduser()
+        if name == "tables":
+            several = value if isinstance(value, list) else [value]
+            value = [file.parent / Path(str(each)).expanduser() for each in several]
         settings[name] = str(value) if name in _TEXTS else value
     others = set()  # what another command wrote, and would mean something else here
     if written_by != command:
@@ -80,11 +92,14 @@ def settings_text(command: str, options: Mapping[str, Any]) -> str:
         if value is None or name in ("config", "progress"):
             continue
         named = isinstance(value, str | os.PathLike)
-        if named and name == "db":
+        several = value if isinstance(value, list | tuple) else [value]
+        if name == "tables" and all(isinstance(each, str | os.PathLike) for each in several):
+            settings[name] = [str(Path(each).expanduser().absolute()) for each in several]
+        elif named and name == "db":
             settings[name] = shown_address(value)
         elif named and (name in _PATHS or (name in _PATHS_OR_NAMES and Path(value).exists())):
             settings[name] = str(Path(value).expanduser().absolute())
-        elif not named and name in (*_PATHS, *_PATHS_OR_NAMES, "ipc", "db"):
+        elif not named and name in (*_PATHS, *_PATHS_OR_NAMES, "ipc", "db", "tables"):
             notes.append(f"# Give {name} again: it was a {type(value).__name__}, not a file.")
         else:
             settings[name] = _plain(value)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from signoff.base.errors import InputError
-from signoff.cli import gate, key, log, panel
+from signoff.cli import gate, key, log, panel, study
 from signoff.cli.audit import audit
 from signoff.cli.certify import certify
 from signoff.cli.cohort import cohort
@@ -30,7 +30,7 @@ app = typer.Typer(
 )
 for command in (demo, audit, certify, decide, validate, explain, trust, serve, monitor, cohort):
     app.command()(command)
-for name, group in {"panel": panel, "gate": gate, "key": key, "log": log}.items():
+for name, group in {"panel": panel, "gate": gate, "key": key, "log": log, "study": study}.items():
     app.add_typer(group.app, name=name)
 
 

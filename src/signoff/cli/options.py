@@ -47,6 +47,7 @@ Reference = Annotated[
     Path | None, option("FILE", "Typical patients to compare with. By default, the table.")
 ]
 Explanations = Annotated[Path | None, option("DIR", "Or the folder that explain wrote.")]
+Embedder = Annotated[str, option("NAME|DIR", "The model for S.")]
 Dictionary = Annotated[
     Path | None, option("FILE", "Each column's label, unit, low, high and sensitive.")
 ]

@@ -37,7 +37,7 @@ def trust(
     gamma: Annotated[float, option("SHARE", "The weight of S.")] = 0.16,
     theta: Annotated[float, option("SHARE", "The threshold on T at E = 1.")] = 0.5,
     kappa: Annotated[float, option("SHARE", "How much higher it is at E = 0.")] = 0.2,
-    embedder: Annotated[str, option("NAME|DIR", "The model for S.")] = "all-MiniLM-L6-v2",
+    embedder: o.Embedder = "all-MiniLM-L6-v2",
     lexicon: Annotated[Path | None, option("FILE", "Your own word lists.")] = None,
     guidelines: Annotated[Path | None, option("FILE", "Your own guideline statements.")] = None,
     seed: o.Seed = 0,

@@ -12,7 +12,7 @@ from signoff.stats.declaration import STEPS, declare
 from signoff.stats.estimates import Figure
 from signoff.stats.recalibration import expit, logistic, logit
 from signoff.stats.review import random_review, residual_errors
-from signoff.stats.spotting import areas
+from signoff.stats.spotting import areas_of
 
 CATCH_RATES = (0.5, 0.8, 1.0)
 
@@ -147,7 +147,7 @@ def beyond_confidence(
         slopes, _ = logistic(used[:cut], right[:cut], np.zeros(len(precision)), precision)
         log_odds = used[cut:] @ slopes
         losses.append(np.logaddexp(0, np.where(right[cut:], -log_odds, log_odds)))
-        aucs.append(areas(_places(log_odds), ~right[cut:])[0])
+        aucs.append(areas_of(log_odds, ~right[cut:])[0])
     gains = (losses[0] - losses[1]) / losses[0].mean()
     who = np.arange(len(gains)) if patient is None else patient[cut:] - patient[cut]
     half = 1.96 * np.sqrt((np.bincount(who, gains - gains.mean()) ** 2).sum()) / len(gains)
@@ -176,7 +176,7 @@ def _loss(rows: Trusted, right: BoolArray, rule: TrustRule) -> Loss:
         ece=ece,
         false_accept=accept,
         false_reject=reject,
-        aurc=areas(_places(score), ~right)[1],
+        aurc=areas_of(score, ~right)[1],
     )
 
 
@@ -207,7 +207,7 @@ def _form(
     kept, errors = (np.bincount(step, weight, STEPS).cumsum() for weight in (None, wrong))
     return Form(
         name=name,
-        aurc=areas(_places(score), wrong)[1],
+        aurc=areas_of(score, wrong)[1],
         errors=float(chosen @ wrong),
         agreement=agreement,
         kappa=(agreement - by_chance) / (1 - by_chance) if by_chance < 1 else None,

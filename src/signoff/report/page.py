@@ -32,11 +32,14 @@ from signoff.report import (
     panel_progress,
     panel_summary,
     ruling_wording,
+    study_charts,
+    study_summary,
     trust_summary,
     validation_summary,
     wording,
 )
 from signoff.report.plot import Axis
+from signoff.studies.results import StudyResults
 
 # These keep a page small. What they cut is in results.json.
 _MOST_GROUPS = 600
@@ -131,6 +134,11 @@ def render_monitor(results: Monitored) -> str:
     return _render("monitor.html", results, results.versions, ())
 
 
+def render_study(results: StudyResults) -> str:
+    """A paper's findings, tables and figures."""
+    return _render("study.html", results, results.versions, ())
+
+
 def _render(
     template: str, results: object, versions: object, groups: Sequence[Any], **more: object
 ) -> str:
@@ -179,6 +187,8 @@ def environment() -> jinja2.Environment:
         "audit_charts": audit_charts,
         "watching": monitor_summary,
         "monitor_charts": monitor_charts,
+        "study": study_summary,
+        "study_charts": study_charts,
         "panel": panel_summary,
         "panel_charts": panel_charts,
         "progress": panel_progress,

@@ -4,9 +4,7 @@ import math
 from itertools import accumulate
 
 from signoff.panel.results import PanelResults
-from signoff.report.plot import Axis, Chart, Series
-
-_STYLES = ("main", "score-ipc", "score-mpc", "score-apc", "score-model", "score-distance")
+from signoff.report.plot import LINE_STYLES, Axis, Chart, Series
 
 
 def ranked_chart(results: PanelResults, name: str) -> Chart:
@@ -15,7 +13,7 @@ def ranked_chart(results: PanelResults, name: str) -> Chart:
         ("E_e", results.targets.e0) if name == "ee" else ("ERI", results.targets.eri_target)
     )
     series, lowest = [], 0.0
-    for method, style in zip(results.methods, _STYLES, strict=False):
+    for method, style in zip(results.methods, LINE_STYLES, strict=False):
         own = ((getattr(i, name), i.weight) for i in results.items if i.method == method.name)
         if found := sorted(each for each in own if each[0] is not None):
             edges = [0, *accumulate(weight for _, weight in found)]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Point = tuple[float, float]
+LINE_STYLES = ("main", "score-ipc", "score-mpc", "score-apc", "score-model", "score-distance")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Series:
     label: str
     style: str
     points: Sequence[Point]
-    mark: Literal["line", "dots", "area", "bars"] = "line"
+    mark: Literal["line", "dots", "specks", "area", "bars"] = "line"
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ class Chart:
         return round(self.bottom - self.y.share(value) * (self.bottom - self.top), 1)
 
     def path(self, series: Series) -> str:
-        """The SVG path of a line, an area or bars."""
+        """The SVG path of a line, an area, bars or specks."""
+        if series.mark == "specks":
+            return "".join(f"M{self.across(x)} {self.down(y)}h0" for x, y in series.points)
         every = 2 if series.mark == "bars" else len(series.points)
         return "".join(
             f"{'L' if at % every else 'M'}{self.across(x)} {self.down(y)}"

@@ -31,11 +31,16 @@ def areas(place: IntArray, wrong: BoolArray, weight: FloatArray | None = None) -
     return np.array([auc, risks.sum() / size.sum()])
 
 
+def areas_of(score: FloatArray, wrong: BoolArray) -> FloatArray:
+    """`areas` of a score that is higher where an answer is more likely to be right."""
+    return areas(np.unique(-score.round(12), return_inverse=True)[1], wrong)
+
+
 def areas_with_intervals(
     scores: Sequence[FloatArray], wrong: BoolArray, patient: IntArray | None, seed: int
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """`areas` of each score, and their 95% limits from binned scores: each (scores, 2)."""
-    exact = np.array([areas(np.unique(-score, return_inverse=True)[1], wrong) for score in scores])
+    exact = np.array([areas_of(score, wrong) for score in scores])
     binned = [quantile_bins(-score, -score[wrong], 100) for score in scores]
     shift = exact - [areas(place, wrong) for place in binned]
     weights = reweightings(len(wrong), patient, np.random.default_rng(seed))
