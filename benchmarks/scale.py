@@ -49,16 +49,26 @@ def log_of(rows, gate, folder):
     ]
     with signoff.open_log(db) as log:
         service = Service(gate, db, key=log.new_key("review"))
-    for path in ("/", "/queue"):
-        times = []
-        for _ in range(50):
-            start = time.perf_counter()
-            assert service.call(path)[0] == 200
-            times.append(time.perf_counter() - start)
-        found.append(f"{1000 * statistics.median(times):.1f} ms")
-    service.kill()
     print_row(f"{rows:,}", *found, f"{db.stat().st_size / 1e9:.2f} GB")
-    db.unlink()
+    return service
+
+
+def pages(services):
+    """The two are asked in turn, so that a busy machine slows both."""
+
+    def seconds(service, path):
+        start = time.perf_counter()
+        assert service.call(path)[0] == 200
+        return time.perf_counter() - start
+
+    for path in ("/", "/queue"):
+        times = [[seconds(each, path) for each in services] for _ in range(500)]
+        small, large = (1000 * statistics.median(each) for each in zip(*times, strict=True))
+        print(
+            f"\n{path}: {small:.1f} ms, and {large:.1f} ms on the large log: {large / small:.2f}x"
+        )
+    for each in services:
+        each.kill()
 
 
 def cluster(rows, gate, folder):
@@ -109,10 +119,7 @@ if __name__ == "__main__":
             "export",
             "first monitor",
             "next",
-            "dashboard",
-            "queue",
             "Size",
         )
-        for rows in (100_000, most):
-            log_of(rows, folder / "gate.json", folder)
+        pages([log_of(rows, folder / "gate.json", folder) for rows in (100_000, most)])
         cluster(2 * most, folder / "gate.json", folder)

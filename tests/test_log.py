@@ -157,7 +157,7 @@ def test_outcomes_come_late_again_and_corrected(log, learned, tmp_path):
     assert dict(log.add_outcomes(later)) == {"new": 1, "corrected": 1, "repeated": 1}
     with pytest.raises(signoff.InputError, match="neither '1' nor '0'"):
         log.add_outcomes({ids[2]: 1, ids[3]: "maybe"})
-    assert exported(log, tmp_path)["outcome"].to_list() == [1, 1, None, 0]
+    assert exported(log, tmp_path)["outcome"].to_list() == ["1", "1", None, "0"]
     assert exported(log, tmp_path, due=True)["id"].to_list() == [ids[2]]
     log.set_monitor(follow_up="1d")
     assert exported(log, tmp_path, due=True).is_empty()
@@ -168,7 +168,9 @@ def test_where_1_is_alive_only_the_gates_labels_are_taken(certify, cohort, tmp_p
     with signoff.open_log(tmp_path / "log.db") as log:
         ids = log.decide(gate, NEW[:2])["id"]
         log.add_outcomes({ids[0]: 1, ids[1]: 2})
-        assert exported(log, tmp_path)["outcome"].to_list() == [0, 1]
+        assert exported(log, tmp_path)["outcome"].to_list() == ["1", "2"]
+        assert log.add_outcomes(exported(log, tmp_path), outcome="outcome").repeated == 2
+        assert signoff.monitor(db=log).results.overall.counts["events"] == 1
         with pytest.raises(signoff.InputError, match="neither '2' nor '1'"):
             log.add_outcomes({ids[0]: True})
 
@@ -201,6 +203,35 @@ def test_many_writers_make_one_chain(db, learned):
         ids = pl.concat([each for found in pool.map(run, range(4)) for each in found])
     with signoff.open_log(db) as log:
         assert (ids.n_unique(), log.verify().entries, log.verify().intact) == (60, 61, True)
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgresql://a:sec%ret@x/y",
+        "postgresql://a:sec ret@x/y",
+        "host=x password=secret",
+        "postgres:/a:secret@x",
+        "postgresql://a:p@secret@x/y",
+    ],
+)
+def test_a_bad_address_is_refused_and_not_repeated(address):
+    with pytest.raises(signoff.InputError, match="PGPASSWORD") as error:
+        signoff.open_log(address)
+    assert "ret" not in str(error.value)
+
+
+def test_a_stay_or_a_patients_row_that_comes_again_counts_once(db, certify, cohort):
+    formats = Path(__file__).with_name("formats")
+    stays = signoff.load_gate(formats / "gate-1-stays.json"), formats / "gate-1-stays-scores.csv"
+    with signoff.open_log(db) as log:
+        for gate, table in (stays, (certify(cohort, patient="patient_id").gate, NEW)):
+            log.deploy(gate, why="A test.")
+            first, again = (log.decide(gate, table)["audit"] for _ in range(2))
+            assert (first.any(), again.any()) == (True, False)
+        assert log.decide(gate, pl.concat([NEW[:1].with_columns(age=20)] * 2))[
+            "audit"
+        ].to_list() == [True, False]
 
 
 def test_what_is_not_a_log_is_named_and_left_alone(tmp_path):

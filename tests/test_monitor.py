@@ -12,6 +12,7 @@ from scipy import stats
 import signoff
 from benchmarks import monitoring
 from signoff.live import store, summaries, watching
+from signoff.live.feedback import add_feedback
 from signoff.stats import sequential
 from signoff.studies.demo import simulated_cohort
 
@@ -120,6 +121,15 @@ def test_an_alarm_stays_with_its_gate(log, learned, certify, cohort):
     assert log.status().mode == "suspended"
     log.resume(why="It has taken over.")
     assert (signoff.monitor(db=log).alarm, log.status().mode) == (False, "live")
+    log.deploy(learned.gate, why="Back again.")
+    assert log.status().mode == "suspended"
+
+
+def test_a_gate_that_failed_while_replaced_comes_back_suspended(log, learned, certify, cohort):
+    decided = log.decide(learned.gate, worse(LATER))
+    log.deploy(certify(cohort, confidence="model").gate, why="A new certificate.")
+    add_feedback(log.store, "outcome", "a test", decided.select("id", "died").rows())
+    assert log.status().mode == "live"
     log.deploy(learned.gate, why="Back again.")
     assert log.status().mode == "suspended"
 

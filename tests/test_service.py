@@ -103,6 +103,7 @@ def test_bad_requests_are_named_and_no_value_leaks(shared):
     for body, status, text in [
         (b'{"rows": [SECRET', 422, "Invalid JSON"),
         ({"rows": [{"ward": "SECRET"}]}, 422, "no column 'risk'"),
+        ({"rows": [secret, {"ward": "SECRET"}]}, 422, "no column 'risk'"),
         ({"rows": [secret | {"age": ["SECRET"]}]}, 422, "rows.0.age"),
         ({"rows": [secret | {"risk": 35}] * 20}, 422, "percentages"),
         ({"rows": [{}] * 10_001}, 413, "10,000 rows"),
@@ -124,6 +125,7 @@ def test_bad_requests_are_named_and_no_value_leaks(shared):
 
 def test_outcomes_raise_an_alarm_that_survives_a_restart(serve):
     service = serve()
+    service.decide([ROWS[0] | {"token": 2**200}])
     outcomes = [{"id": each["id"], "outcome": True} for each in service.decide(ROWS)]
     assert (
         service.call("/v1/outcomes", {"outcomes": [{"id": "2-" + "0" * 16, "outcome": 1}]})[0]
@@ -138,6 +140,14 @@ def test_outcomes_raise_an_alarm_that_survives_a_restart(serve):
     assert service.call("/v1/resume", {"why": "A test.", "who": "Ann"})[1]["mode"] == "live"
     assert service.call("/v1/monitor")[1]["notices"][-1]["who"] == "Ann (admin-1)"
     assert "accept" in {each["decision"] for each in service.decide(ROWS)}
+
+
+def test_nothing_is_automatic_while_the_monitor_fails(serve):
+    service = serve()
+    with service.log.store.writing() as log:
+        log.add("decision", "a test", log.state.gate, "damaged", "{}")
+    wait_for(lambda: service.call("/health")[0] == 503)
+    assert service.call("/v1/decisions", {"rows": ROWS[:1]})[0] == 503
 
 
 def test_two_servers_share_a_log_and_a_new_gate_takes_over_in_both(

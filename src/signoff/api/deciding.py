@@ -33,9 +33,12 @@ def decide_file(
         from signoff.api.logs import Log
 
         with Log(db) as log:
-            return log.decide_file(
+            fresh = log.status().gate is None
+            tally = log.decide_file(
                 gate, table, out, overwrite=overwrite, who=who, progress=progress, **options
             )
+        tally.notes += [f"This began a new log, {log.store.database.name}."] * fresh
+        return tally
     is_folder = isinstance(table, str | os.PathLike) and Path(table).expanduser().is_dir()
     if cluster is not None or (is_folder and not Path(out).suffix):
         from signoff.live.cluster import decide_parts

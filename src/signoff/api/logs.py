@@ -20,6 +20,7 @@ from signoff.live.watching import Watcher
 from signoff.tables.cells import MISSING, as_text
 from signoff.tables.names import find_columns
 from signoff.tables.reading import Table
+from signoff.tables.roles import Roles
 from signoff.tables.sheet import Sheet
 from signoff.tables.source import Progress, no_progress
 from signoff.tables.times import duration, time_of
@@ -54,17 +55,17 @@ class Log:
     def deploy(self, gate: Gate | File, *, why: str, who: str | None = None) -> None:
         """Let a gate take over, in every server. A suspension stays."""
         gate = gate if isinstance(gate, Gate) else load_gate(gate)
+        if control.short_name(gate) in self.store.state().gates:  # it may have failed meanwhile
+            self._watcher.look()
         with self.store.writing() as log:
             control.deploy(log, gate, _named(who), why)
 
-    def start(
-        self, gate: Gate | None, *, shadow: bool | None, who: str | None, **watch: Any
-    ) -> None:
+    def start(self, gate: Gate | None, *, shadow: bool, who: str | None, **watch: Any) -> None:
         """What a server does first. A gate that another has replaced does not come back by that."""
         with self.store.writing() as log:
-            who, why = _named(who), "A server was started so."
-            if shadow is not None:
-                control.switch(log, "shadow" if shadow else "live", who, why)
+            who = _named(who)
+            if shadow:
+                control.switch(log, "shadow", who, "A server was started so.")
             if gate is not None and control.short_name(gate) not in log.state.gates:
                 control.deploy(log, gate, who, "A server was started with it.")
             control.set_watch(log, who, watch)
@@ -133,7 +134,9 @@ class Log:
     ) -> feedback.Taken:
         """From a mapping of ids to outcomes, or a table with `id`. The monitor then looks."""
         state = self.store.state()
-        own = state.gates[state.gate].provenance.roles.outcome if state.gate else None
+        roles = state.gates[state.gate].provenance.roles if state.gate else Roles()
+        stays = roles.intake.stays  # with a window, the gate's own column holds later events too
+        own = None if stays and stays.window else roles.outcome
         given = _labelled(table, [outcome] if outcome else ["outcome", own or ""], encoding, sheet)
         taken = feedback.add_feedback(self.store, "outcome", _named(who), given)
         self._watcher.look()

@@ -15,6 +15,11 @@ from signoff.base.extras import need
 
 _WAIT = 10  # seconds, for another writer or for the network
 _SERVER = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")
+_MEANT_A_SERVER = re.compile(r"^postgres(ql)?:|\b(password|dbname|host)=", re.IGNORECASE)
+_BAD_ADDRESS = (
+    "--db must be a file's path, or a URL such as postgresql://user@host/name. Put a password in "
+    "PGPASSWORD, or percent-encode it."
+)
 _ROWS_A_STATEMENT = 64
 
 
@@ -77,13 +82,20 @@ class Database:
             "://" in self.name,
         )
         self._errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError)
-        if self.postgres and not _SERVER.match(self.name):
-            raise InputError(f"--db is {self.name}. Give a file's path, or a postgresql:// URL.")
+        given = os.fspath(address)
+        if not _SERVER.match(given) and (self.postgres or _MEANT_A_SERVER.search(given)):
+            raise InputError(_BAD_ADDRESS)
         if self.postgres:
             need("serve")
             import psycopg
 
             self._errors = (psycopg.Error,)
+            try:
+                parts = psycopg.conninfo.conninfo_to_dict(self._url)
+            except psycopg.Error:  # its message quotes the part, which may be the password
+                raise InputError(_BAD_ADDRESS) from None
+            if "@" in f"{parts.get('host')}{parts.get('dbname')}":
+                raise InputError(_BAD_ADDRESS)
         elif not (path := Path(self.name)).exists():
             if not create:
                 raise InputError(f"There is no log {path}. `signoff serve` or `key new` makes one.")

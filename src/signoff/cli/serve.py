@@ -17,9 +17,7 @@ def serve(
     db: Annotated[str, o.DB] = o.USUAL_DB,
     host: o.Host = "127.0.0.1",
     port: o.Port = 8000,
-    shadow: Annotated[
-        bool | None, typer.Option("--shadow/--live", help="By default, as the log has it.")
-    ] = None,
+    shadow: Annotated[bool, typer.Option("--shadow", help="Start in shadow mode.")] = False,
     follow_up: o.FollowUp = None,
     audit: o.Audit = None,
     horizon: o.Horizon = None,

@@ -38,10 +38,13 @@ class Decider:
         self._renames = lru_cache(100)(self._spelling)
 
     def read(self, rows: Sequence[Row], as_of: str | None) -> Asked:
-        """Refuses rows that lack a column."""
-        names = tuple(rows[0] if len(rows) == 1 else dict.fromkeys(n for r in rows for n in r))
-        if renames := self._renames(names):
-            rows = [{renames.get(name, name): cell for name, cell in row.items()} for row in rows]
+        """Refuses a row that lacks a column: a misspelled name must not pass for a gap."""
+        rows = [
+            {renames.get(name, name): cell for name, cell in row.items()}
+            if (renames := self._renames(tuple(row)))
+            else row
+            for row in rows
+        ]
         alone = len(rows) > _FEW or self.gate.rule.intake.stays is not None
         texts = (c for row in rows for c in map(row.get, self._needed) if type(c) is str)
         return Asked(rows, as_of, alone or any(map(_DEPENDS, texts)))
@@ -68,5 +71,5 @@ class Decider:
             yield frame.to_dicts() if stays else own, decided
 
     def _spelling(self, names: tuple[str, ...]) -> dict[str, str]:
-        find_columns(self._needed, names, "The request")
+        find_columns(self._needed, names, "A row")
         return renames_to(self.gate.known_columns, names)

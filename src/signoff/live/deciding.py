@@ -1,14 +1,16 @@
 """Deciding under a log: no answer is given before its entry is on disk."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import islice
+from itertools import batched, islice
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic_core import from_json
 
 from signoff.base.errors import InputError
 from signoff.gate.batch import Job, decided_batches
@@ -19,7 +21,7 @@ from signoff.live.chain import Entry
 from signoff.live.control import deploy, short_name
 from signoff.live.state import State
 from signoff.live.store import Store, Writer, entries_at, json_text
-from signoff.tables.names import renames_to
+from signoff.tables.names import name_key, renames_to
 from signoff.tables.records import Row
 from signoff.tables.source import Progress
 from signoff.tables.writing import flat
@@ -27,6 +29,7 @@ from signoff.tables.writing import flat
 LOGGED = ("id", *ADDED, "audit")
 
 _ROWS_A_TURN = 5000  # then others may write
+_LONG_NUMBER = re.compile(r"\d{19}").search
 _RANDOM = np.random.default_rng()
 
 Body = dict[str, Any]
@@ -56,8 +59,9 @@ def bodies_of(decided: Decided, state: State) -> list[Body]:
     bodies = decided.held(state.held).records()
     own = decided.records() if state.held else bodies
     audited = decided.covered & (_RANDOM.random(len(decided)) < state.watch.audit)
-    for body, said, audit in zip(bodies, own, audited.tolist(), strict=True):
-        body["audit"], body["gate_decision"] = audit, said["decision"]
+    flags = zip(audited.tolist(), decided.covered.tolist(), strict=True)
+    for body, said, (audit, covered) in zip(bodies, own, flags, strict=True):
+        body |= {"audit": audit, "gate_decision": said["decision"], "covered": covered}
     return bodies
 
 
@@ -94,7 +98,7 @@ class Desk:
                     rows, bodies = own
                     if mark:
                         bodies[0]["request"] = (digest := _digest(request), len(rows))
-                    actor, texts = state.keys[request.key].name, map(json_text, rows)
+                    actor, texts = state.keys[request.key].name, map(_row_text, rows)
                     entries = _add(log, actor, texts, bodies, waiting, mark)
                     answers.append(
                         answer := [
@@ -170,13 +174,45 @@ def logged_batches(
 def _add(
     log: Writer, actor: str, rows: Any, bodies: Sequence[Body], waiting: list[tuple[int]], mark: str
 ) -> list[Entry]:
-    entries = []
+    entries, rows = [], list(rows)
+    _count_once(log, rows, bodies)
     for row, body in zip(rows, bodies, strict=True):
         entries.append(log.add("decision", actor, log.state.gate, json_text(body), row, 0, mark))
         mark = ""
         if body["decision"] == "review":
             waiting.append((log.seq,))
     return entries
+
+
+def _count_once(log: Writer, rows: Sequence[str], bodies: Sequence[Body]) -> None:
+    """A stay that is decided again, or the very same row of a known patient, is no new evidence."""
+    gate, units = log.state.gates[log.state.gate], dict[str, list[Body]]()
+    stays, patient = gate.rule.intake.stays, gate.provenance.roles.single().get("patient")
+    for text, body in zip(rows, bodies, strict=True):
+        covered = body.pop("covered")
+        if covered and (stays or patient):
+            row = from_json(text)
+            if stays or name_key(patient or "") in map(name_key, row):
+                unit = (
+                    str(row.get(stays.encounter)).strip().lower() if stays else sorted(row.items())
+                )
+                digest = sha256(f"{log.state.gate} {unit}".encode()).hexdigest()[:32]
+                units.setdefault(digest, []).append(body)
+    for some in batched(units, 500, strict=False):
+        sql = f"INSERT INTO seen VALUES {','.join(['(?)'] * len(some))} ON CONFLICT DO NOTHING"
+        for [digest] in log.session.run(f"{sql} RETURNING digest", *some):
+            del units[digest][0]
+    for body in (body for again in units.values() for body in again):
+        body["audit"] = False
+
+
+def _row_text(row: Row) -> str:
+    """A whole number too long for any integer type is an identifier, and is kept as text."""
+    if _LONG_NUMBER(text := json_text(row)):
+        return json_text(
+            {n: str(c) if type(c) is int and abs(c) >> 63 else c for n, c in row.items()}
+        )
+    return text
 
 
 def _answer(state: State, entry: Entry, body: Body, row: Row) -> Body:

@@ -105,7 +105,7 @@ def findings(
         }
         return Part(column=column, value=value, time=_moment(time), counts=named, rates=rates)
 
-    tests = _tests(layout, tested, alarm_level(watch.horizon, watch.false_alarm))
+    tests = tests_of(layout, tested, alarm_level(watch.horizon, watch.false_alarm))
     return Monitored(
         created=now(),
         versions=versions(),
@@ -157,7 +157,7 @@ def drift(layout: Layout, recent: Facts) -> tuple[Shift, ...]:
     return tuple(found)
 
 
-def _tests(layout: Layout, tested: Sequence[Summary], alarm: float) -> tuple[Test, ...]:
+def tests_of(layout: Layout, tested: Sequence[Summary], alarm: float) -> tuple[Test, ...]:
     now_ = total(tested[-1].ends if tested else layout.no_evidence)
     crossed = np.stack(
         [*(each.crossed for each in tested), np.full((len(layout.tests), 2), np.nan)]

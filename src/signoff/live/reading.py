@@ -105,9 +105,23 @@ def exported(
         own = frame.with_columns(
             pl.col("gate").replace(dict(state.checksums)),
             pl.col("time").cast(pl.Datetime("ms", "UTC")),
+            *(_labelled(name, state) for name in ("outcome", "review")),
             id=pl.format("{}-{}", "seq", pl.col("hash").str.head(16)),
         )
         yield own.select(_EXPORTED).hstack(cells_of(frame, list(names)).rename(renames))
+
+
+def _labelled(name: str, state: State) -> pl.Expr:
+    """In its gate's own labels, so that it means the same when it is read again."""
+    labels: dict[str, str] = {}
+    for key, gate in state.gates.items():
+        roles = gate.provenance.roles
+        labels |= {f"{key} 0": roles.negative or "no", f"{key} 1": roles.positive or "yes"}
+    return (
+        pl.format("{} {}", "gate", name)
+        .replace_strict(labels, default=None, return_dtype=pl.String)
+        .alias(name)
+    )
 
 
 def sampled(frames: Iterator[pl.DataFrame], size: int, seed: int) -> pl.DataFrame:

@@ -31,8 +31,9 @@ def _first(postgres: bool) -> list[str]:
         "CREATE INDEX feedback ON entries (ref, seq) WHERE ref > 0",
         "CREATE UNIQUE INDEX requests ON entries (request) WHERE request <> ''",
         *guards,
-        # These two follow from the entries, and spare reading them all.
+        # These three follow from the entries, and spare reading them all.
         f"CREATE TABLE waiting (seq {number} PRIMARY KEY)",
+        "CREATE TABLE seen (digest TEXT PRIMARY KEY)",
         f"CREATE TABLE summaries (block {number} PRIMARY KEY, body TEXT NOT NULL)",
         "CREATE TABLE log_format (version INTEGER NOT NULL)",
     ]

@@ -13,7 +13,7 @@ import polars as pl
 from signoff.base.arrays import FloatArray
 from signoff.base.database import DatabaseError
 from signoff.base.errors import InputError
-from signoff.live.findings import RECENT, Monitored, findings
+from signoff.live.findings import RECENT, Monitored, findings, tests_of
 from signoff.live.reading import cells_of, decisions_in, last_by
 from signoff.live.state import State
 from signoff.live.store import Store, milliseconds_now
@@ -60,8 +60,8 @@ class Watcher:
                     raise
                 self._cursor, self._found = cursor, self._findings(state, cursor["due"][state.gate])
             found = self._found
-            if found.alarm and state.gate not in state.alarms:
-                self._raise(state, found)
+            for name in state.gates.keys() - state.alarms.keys():  # a replaced gate may return
+                self._raise_any(state, name, cursor)
             with suppress(DatabaseError):  # they only spare work
                 self._save(cursor)
         return self.with_state(found)
@@ -151,7 +151,6 @@ class Watcher:
     def _findings(self, state: State, due: int) -> Monitored:
         name, layout = state.gate, self._layouts[state.gate]
         own = {at: block[name] for at, block in sorted(self._blocks.items()) if name in block}
-        first, last = state.restarts.get(name, 0) // BLOCK, due // BLOCK
         frames = [decisions_in(self.store, 0, 0, 0)]
         for at in reversed(own):
             if sum(map(len, frames)) >= RECENT:
@@ -163,20 +162,27 @@ class Watcher:
             )
         recent = pl.concat(frames[::-1]).tail(RECENT)
         facts = _facts(layout, recent, [each.column for each in layout.gate.reference])
-        tested = [summary for at, summary in own.items() if first <= at <= last]
+        tested = self._tested(state, name, due)
         found = findings(layout, state.checksums[name], [*own.values()], tested, facts, state.watch)
         column = COUNTS.index("waiting")
         waiting = sum(s.periods[:, column].sum() for b in self._blocks.values() for s in b.values())
         return found.model_copy(update={"waiting": int(waiting)})
 
-    def _raise(self, state: State, found: Monitored) -> None:
-        test = min((t for t in found.tests if t.status == "alarm"), key=lambda t: t.entry or 0)
+    def _tested(self, state: State, name: str, due: int) -> list[Summary]:
+        blocks = range(state.restarts.get(name, 0) // BLOCK, due // BLOCK + 1)
+        return [each for at in blocks if (each := self._blocks[at].get(name))]
+
+    def _raise_any(self, state: State, name: str, cursor: dict[str, Any]) -> None:
+        layout, tested = self._layouts[name], self._tested(state, name, cursor["due"][name])
+        if not (alarms := [t for t in tests_of(layout, tested, cursor["rules"][1]) if t.entry]):
+            return
+        test = min(alarms, key=lambda each: each.entry or 0)
         where = "" if test.group is None else f" in group {test.group!r}"
-        budget = f"{test.budget} of {found.budgets[test.budget]:g}"
+        budget = f"{test.budget} of {layout.budgets[test.budget]:g}"
         why = f"The budget {budget} is exceeded{where}, as of entry {test.entry:,}."
         with self.store.writing() as log:
-            if state.gate not in log.state.alarms and log.state.restarts == state.restarts:
-                log.control("alarm", "the monitor", {"why": why}, state.gate)
+            if name not in log.state.alarms and log.state.restarts == state.restarts:
+                log.control("alarm", "the monitor", {"why": why}, name)
 
     def _load(self, rows: Sequence[tuple[int, str]]) -> None:
         self._blocks, self._unsaved = {}, set()

@@ -65,9 +65,9 @@ def promise(watch: Watch) -> str:
         after = f"after {watch.follow_up}"
     sample = f" A random {exact(watch.audit)} of new decisions are audited." * (watch.audit < 1)
     return (
-        f"While the budgets hold, the chance of an alarm in {watch.horizon:,} counted outcomes is "
-        f"at most {exact(watch.false_alarm)}. A decision is counted {after}, and as right while "
-        f"its outcome is overdue.{sample}"
+        "While the budgets hold for independent patients, the chance of an alarm in "
+        f"{watch.horizon:,} counted outcomes is at most {exact(watch.false_alarm)}. A decision "
+        f"is counted {after}, and as right while its outcome is overdue.{sample}"
     )
 
 

@@ -22,7 +22,7 @@ class Message(BaseModel):
 
 class Rows(Message):
     rows: list[dict[str, Cell]] = Field(max_length=MOST_ROWS, min_length=1)
-    as_of: str | None = Field(None, max_length=100, description="For stays: the present time.")
+    as_of: str | float | None = Field(None, description="For stays: the present time.")
 
 
 class Outcome(Message):

@@ -58,8 +58,11 @@ def service_app(log: Log) -> FastAPI:
         """Decide rows, or the stays of their scores. The answer comes once it is on disk."""
         caller = await caller_of(store, request, "decide", fresh=False)
         sent, start = await m.received(request, m.Rows), time.perf_counter()
+        if monitor.broken:
+            raise HTTPException(503, "The monitor is failing, so nothing is automatic.")
+        as_of = None if sent.as_of is None else str(sent.as_of)[:100]
         retry = request.headers.get("idempotency-key") or None
-        answers = await batcher.ask(deciding.Request(sent.rows, sent.as_of, caller.digest, retry))
+        answers = await batcher.ask(deciding.Request(sent.rows, as_of, caller.digest, retry))
         metrics.seconds.observe(time.perf_counter() - start)
         for each in answers:
             metrics.decisions[each["decision"]].inc()
@@ -67,7 +70,10 @@ def service_app(log: Log) -> FastAPI:
 
     @app.post("/v1/outcomes", **m.described("decide, review", feedback.Taken, m.Outcomes))
     async def post_outcomes(request: Request) -> Response:
-        """Say what happened. It may come late, come again, or correct an earlier one."""
+        """Say what happened. It may come late, come again, or correct an earlier one.
+
+        For a gate with a window, the outcome is whether the event came within that window.
+        """
         caller = await caller_of(store, request, "decide", "review")
         sent = await m.received(request, m.Outcomes)
         return await take("outcome", caller.name, [(e.id, e.outcome) for e in sent.outcomes])
@@ -148,7 +154,7 @@ def service_app(log: Log) -> FastAPI:
             store.state()
         except DatabaseError:
             return m.json_response({"status": "unavailable"}, 503)
-        well = not refusals.unwell
+        well = not refusals.unwell and not monitor.broken
         return m.json_response({"status": "ok" if well else "unavailable"}, 200 if well else 503)
 
     @app.get("/metrics", include_in_schema=False)

@@ -70,6 +70,7 @@ class Monitor:
     def __init__(self, store: Store) -> None:
         self._watcher, self._wanted, self._stopped = Watcher(store), threading.Event(), False
         self._found, self.looked = self._watcher.look(), time.monotonic()
+        self.broken = False
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     @property
@@ -100,6 +101,8 @@ class Monitor:
             start = time.monotonic()
             try:
                 self._found, self.looked = self._watcher.look(), time.monotonic()
+                self.broken = False
             except Exception as error:
+                self.broken = not isinstance(error, DatabaseError)  # then nothing is written anyway
                 report(error, "The monitor failed")
             time.sleep(min(took := time.monotonic() - start, 1))  # decisions come first
