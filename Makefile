@@ -17,7 +17,7 @@ lint: .venv/lint.installed
 	$(BIN)/lint-imports
 
 bench: .venv/bench.installed
-	for name in speed defaults coverage advice profiles sites explanations panels monitoring service scale validity; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in speed defaults coverage advice profiles sites explanations panels monitoring service scale cohorts studies validity; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

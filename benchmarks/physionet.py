@@ -37,14 +37,21 @@ DICTIONARY = {
 }
 
 
+NOT_FEATURES = ("Length_of_stay", "Survival", "SAPS-I", "SOFA")
+
+
+@cache
+def table():
+    path = Path(os.environ["SIGNOFF_DATA"], "cohorts", "physionet2012.csv.gz")
+    return pl.read_csv(path, infer_schema_length=None).rename({"In-hospital_death": "died"})
+
+
 @cache
 def cohort():
     """Set a to train on, and set b, each with the outcome as `died`; and the features' names."""
-    path = Path(os.environ["SIGNOFF_DATA"], "cohorts", "physionet2012.csv.gz")
-    table = pl.read_csv(path, infer_schema_length=None).rename({"In-hospital_death": "died"})
-    table = table.drop("Length_of_stay", "Survival", "SAPS-I", "SOFA")
-    names = table.drop("RecordID", "set", "died").columns
-    return table.filter(set="a").drop("set"), table.filter(set="b").drop("set"), names
+    rows = table().drop(NOT_FEATURES)
+    names = rows.drop("RecordID", "set", "died").columns
+    return rows.filter(set="a").drop("set"), rows.filter(set="b").drop("set"), names
 
 
 @cache

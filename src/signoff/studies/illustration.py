@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from signoff.base.arrays import IntArray
+from signoff.base.records import FEWEST_NAMED
 from signoff.gate.certification import certify_cohort
 from signoff.gate.decided import DECISIONS, Decided
 from signoff.gate.options import Options
+from signoff.tables.cohort import Cohort
+from signoff.tables.groups import groups_of
 from signoff.tables.loading import Loaded
 
 RATE = 0.95
@@ -45,31 +49,36 @@ def illustrate(loaded: Loaded, threshold: Any, seed: int) -> Illustration:
     for decision in DECISIONS[::-1]:
         among = (decided["decision"] == decision).arg_true().to_numpy()
         if len(among):  # the one of middling confidence
-            at = int(
-                among[
-                    np.argsort(decided["confidence"].to_numpy()[among], kind="stable")[
-                        len(among) // 2
-                    ]
-                ]
-            )
-            said, cells = decided.row(at, named=True), {}
-            for name in shown:
-                levels = test.columns[name].take(slice(at, at + 1)).levels()
-                cells[name] = levels.labels[0] if len(levels.labels) else "not recorded"
+            ranked = among[np.argsort(decided["confidence"].to_numpy()[among], kind="stable")]
+            said = decided.row(at := int(ranked[len(ranked) // 2]), named=True)
             rows.append(
                 {
                     "Decision": decision,
-                    "Patient": "; ".join(f"{name} {cell}" for name, cell in cells.items()),
-                    "Risk": test.probability[at],
+                    "Patient": _described(test, at, shown),
+                    "Risk": round(test.probability[at], 2),
                     "Answer": {0: "no", 1: "yes"}.get(said["prediction"]),
-                    "MPC": said["confidence"],
+                    "MPC": round(said["confidence"], 2),
                     "Why": ": ".join(filter(None, [said["reason"], said["profile"]])),
                 }
             )
-    note = f"The threshold is {results.threshold:.3g}. At a declaration rate of {RATE:.0%}, "
+    note = f"Each is described in terms that {FEWEST_NAMED} patients or more share. "
+    note += f"The threshold is {results.threshold:.3g}. At a declaration rate of {RATE:.0%}, "
     note += (
         f"the certified error is at most {certificate.max_error:.1%}."
         if gate.certified
         else "nothing was certified."
     )
     return Illustration(rows, [str(each.profile) for each in rule.cautions], note)
+
+
+def _described(cohort: Cohort, at: int, columns: list[str]) -> str:
+    """A row's groups, as many as leave enough patients alike."""
+    alike: IntArray = np.arange(len(cohort))
+    words = []
+    for name in columns:
+        for label, rows in groups_of(cohort, name).items():
+            both = np.intersect1d(alike, rows)
+            if at in both and len(np.unique(cohort.patient_numbers[both])) >= FEWEST_NAMED:
+                alike = both
+                words.append(f"{name} {label}")
+    return "; ".join(words)

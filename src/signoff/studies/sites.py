@@ -133,7 +133,9 @@ def read_sites(
     for at, (sheet, matrix) in enumerate(zip(sheets, matrices[::-1], strict=True)):
         events = {name: _events(sheet, name, named) for name in outcomes}
         source = _texts(sheet, "database")[0] if sheet.own("database") else ""
-        order = np.lexsort([*events.values(), *matrix.T])
+        labels = [n for n in (patient, named.site, *named.labels) if n and sheet.own(n)]
+        ties = (_texts(sheet, name).rank("dense").to_numpy() for name in labels)
+        order = np.lexsort([*ties, *events.values(), *matrix.T])  # so that the file's has no say
         ids = pl.Series([f"{at + 1}-{place + 1}" for place in order.argsort()])
         if patient and patient.lower() != NO_PATIENT:
             if (ids := _texts(sheet, patient)).eq("").any():
