@@ -70,7 +70,7 @@ class Chart:
 
     @property
     def left(self) -> int:
-        return 56 if self.y.title else 38
+        return 56 if self.y.title else 44
 
     @property
     def right(self) -> int:

@@ -1,11 +1,12 @@
 """The study of Lefebvre et al. (MED3pa), on any sites."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from signoff.base.arrays import FloatArray
 from signoff.base.errors import InputError, listed
 from signoff.base.records import FEWEST_NAMED, now, versions
 from signoff.stats.metrics import roc
@@ -86,13 +87,19 @@ def med3pa(sites: Sequence[Site], other: Loaded | None, plan: Plan, progress: Pr
         "descriptive": Table.of(
             "The patients",
             _described([train, *sets], outcome),
-            "Mean (SD), or the share of rows. A value that few patients have is not shown.",
+            "Mean (SD), or the share of those recorded. A value that few patients have is not "
+            "shown.",
         ),
-        "changes": Table.of(
-            "Table 1. With every patient, and at the suggested rate",
-            (row for each in found for row in _changes(each)),
+        "metrics": Table.of(
+            "With every patient, and at the suggested rate",
+            (row for each in found for row in _metrics(each)),
             "The rate is that of 70% or more with the highest AUC. As in the paper, it is "
             "chosen on these same rows, which flatters it.",
+        ),
+        "changes": Table.of(
+            "Table 1. The change at the suggested rate",
+            map(_changes, found),
+            "Each is relative to the metric with every patient.",
         ),
         "profiles": Table.of(
             "Profiles",
@@ -194,41 +201,40 @@ def _sets(
 
 
 def _described(sets: Sequence[Site], outcome: str) -> Iterator[Row]:
-    def shares(label: str, hits: Sequence[Any], few: int = FEWEST_NAMED) -> Row:
-        cells = (
-            f"{hit.mean():.1%}" if hit.sum() >= few else "few" if hit.any() else "0%"
-            for hit in hits
-        )
+    def share(values: FloatArray, level: int, few: int = FEWEST_NAMED) -> str:
+        hit = values[~np.isnan(values)] == level
+        if not len(hit):
+            return "not recorded"
+        return f"{hit.mean():.1%}" if hit.sum() >= few else "few" if hit.any() else "0%"
+
+    def spread(values: FloatArray) -> str:
+        if len(known := values[~np.isnan(values)]) < FEWEST_NAMED:
+            return "few" if len(known) else "not recorded"
+        mean, sd = (f"{float(f'{each:.3g}'):,g}" for each in (known.mean(), known.std()))
+        gaps = 1 - len(known) / len(values)
+        return f"{mean} ({sd})" + f"; {gaps:.0%} missing" * (gaps > 0.005)
+
+    def row(label: str, cells: Iterable[str]) -> Row:
         return {"Variable": label} | dict(zip((each.name for each in sets), cells, strict=True))
 
-    yield {"Variable": "Rows"} | {each.name: f"{len(each):,}" for each in sets}
-    yield shares(outcome, [each.events[outcome] == 1 for each in sets], 0)
+    yield row("Rows", (f"{len(each):,}" for each in sets))
+    yield row(outcome, (share(each.events[outcome], 1, 0) for each in sets))
     for at, feature in enumerate(sets[0].features):
         label, columns = feature.entry.label, [each.matrix[:, at] for each in sets]
-        if feature.levels is not None or feature.flag:
-            for code, level in enumerate(feature.levels) if feature.levels else [(1, "yes")]:
-                if sum(np.count_nonzero(each == code) for each in columns) >= FEWEST_NAMED:
-                    yield shares(f"{label}: {level}", [each == code for each in columns])
+        if feature.levels is None and not feature.flag:
+            yield row(", ".join(filter(None, [label, feature.entry.unit])), map(spread, columns))
             continue
-        row: Row = {"Variable": label + (f", {feature.entry.unit}" if feature.entry.unit else "")}
-        for each, values in zip(sets, columns, strict=True):
-            known = values[~np.isnan(values)]
-            gaps = f"; {1 - len(known) / len(values):.0%} missing" * (
-                len(known) < 0.995 * len(values)
-            )
-            row[each.name] = (
-                f"{known.mean():.4g} ({known.std():.3g}){gaps}"
-                if len(known) >= FEWEST_NAMED
-                else "few"
-            )
-        yield row
+        for code, level in enumerate(feature.levels) if feature.levels else [(1, "yes")]:
+            if sum(np.count_nonzero(each == code) for each in columns) >= FEWEST_NAMED:
+                yield row(f"{label}: {level}", (share(each, code) for each in columns))
 
 
-def _changes(each: Evaluation) -> Iterator[Row]:
+def _metrics(each: Evaluation) -> Iterator[Row]:
     for rate in dict.fromkeys((1.0, each.suggested)):
-        row = {"Set": each.name, "Rate %": rate} | {
-            label: each.at(m, rate) for m, label in METRICS.items()
-        }
-        yield row | {
-            f"Change in {METRICS[m]} %": each.change(m, rate) if rate < 1 else None for m in METRICS
-        }
+        found = {label: each.at(metric, rate) for metric, label in METRICS.items()}
+        yield {"Set": each.name, "Rate %": rate} | found
+
+
+def _changes(each: Evaluation) -> Row:
+    found = {f"{label} %": each.change(m, each.suggested) for m, label in METRICS.items()}
+    return {"Set": each.name, "Rate %": each.suggested} | found

@@ -65,7 +65,7 @@ def findings_of(
             yield finding(claim, paper, "there is no later period", criterion, None)
             continue
         changes = [each.change(metric, rate) or 0 for metric in metrics]  # type: ignore[arg-type]
-        ours = " and ".join(f"{change:+.1%}" for change in changes)
+        ours = " and ".join(f"{change:+z.1%}" for change in changes)
         yield finding(claim, paper, ours, criterion, all(sign * change > 0 for change in changes))
     four = ("auc", "sensitivity", "specificity", "npv")
     better = sum(all((e.change(m, e.suggested) or 0) > 0 for m in four) for e in external)  # type: ignore[arg-type]

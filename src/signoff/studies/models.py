@@ -21,6 +21,7 @@ _FOLDS = 5
 _MOST_LEVELS = 30
 _FARTHEST = 6  # standard deviations; a slip of the keyboard should not decide a prediction
 _NEIGHBOURS, _MOST_DONORS = 5, 5000
+_BLOCK = 1024  # rows that stay in the processor's cache
 
 Predict = Callable[[FloatArray], FloatArray]
 
@@ -89,18 +90,26 @@ def _design(train: Site, neighbours: bool) -> Predict:
     columns, levels = np.array(flags).reshape(-1, 2).T
     numbers = train.matrix[:, numeric]
     middle, spread = np.nanmedian(numbers, axis=0), np.nanstd(numbers, axis=0)
-    scale = 1 / np.where(spread > 0, spread, np.inf)
+    scale = (1 / np.where(spread > 0, spread, np.inf)).astype(np.float32)
 
-    def scaled(matrix: FloatArray) -> FloatArray:
-        found = (matrix[:, numeric] - middle) * scale
-        return np.asarray(found.clip(-_FARTHEST, _FARTHEST, out=found), np.float32)
+    def scaled(matrix: FloatArray) -> Any:
+        found = np.empty((len(matrix), len(numeric)), np.float32)
+        np.subtract(matrix.take(numeric, axis=1), middle, out=found)
+        found *= scale
+        return found.clip(-_FARTHEST, _FARTHEST, out=found)
 
-    fill: Any = lambda found: np.nan_to_num(found, copy=False)  # noqa: E731
+    imputer = None
     if neighbours and len(numeric):
         from sklearn.impute import KNNImputer
 
-        fill = KNNImputer(n_neighbors=_NEIGHBOURS, keep_empty_features=True)
-        fill = fill.fit(scaled(train.matrix[:_MOST_DONORS])).transform
-    return lambda matrix: np.hstack(
-        [fill(scaled(matrix)), matrix[:, columns.astype(int)] == levels]
+        imputer = KNNImputer(n_neighbors=_NEIGHBOURS, keep_empty_features=True)
+        imputer.fit(scaled(train.matrix[:_MOST_DONORS]))
+
+    def design(matrix: FloatArray) -> FloatArray:
+        found = imputer.transform(scaled(matrix)) if imputer else scaled(matrix)
+        np.putmask(found, np.isnan(found), 0)  # the median
+        return np.hstack([found, matrix[:, columns.astype(int)] == levels])
+
+    return lambda matrix: np.vstack(
+        [design(matrix[at : at + _BLOCK]) for at in range(0, len(matrix) or 1, _BLOCK)]
     )

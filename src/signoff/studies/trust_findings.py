@@ -17,6 +17,7 @@ def findings_of(
     primary: Run, seen: Behaviour, found: Comparisons, rows: Mapping[str, Sequence[Row]]
 ) -> Iterator[Finding]:
     everyone, gated, alone, random = rows["table1"]
+    gates = bool(gated["Deployed"] and gated["Deferred"])  # else some findings hold trivially
     yield finding(
         "The trust rule defers errors better than chance.",
         "141 errors deployed, against 170",
@@ -56,7 +57,11 @@ def findings_of(
     )
     passing = gated["Errors deployed"] / max(everyone["Errors deployed"], 1)
     yield finding(
-        "Most errors are confident, and pass.", "64%", f"{passing:.0%}", "over half", passing > 0.5
+        "Most errors are confident, and pass.",
+        "64%",
+        f"{passing:.0%}",
+        "over half",
+        passing > 0.5 if gates else None,
     )
     least = min(each.agreement for each in found.forms[1:3])
     yield finding(
@@ -64,7 +69,7 @@ def findings_of(
         "100% agreement",
         f"{least:.1%} or more",
         "95% or more",
-        least >= 0.95,
+        least >= 0.95 if gates else None,
     )
     agreed = rows["table4"][0]["Agreement %"]
     yield finding(
@@ -72,7 +77,7 @@ def findings_of(
         "3.1%",
         f"{1 - agreed:.1%}",
         "5% or less",
-        agreed >= 0.95,
+        agreed >= 0.95 if gates else None,
     )
     most = max(row["Pass with C = p %"] for row in rows["table2"])
     yield finding(

@@ -96,6 +96,11 @@ def trust_gate(
         "isotonic calibration, and judged on the others and at each other site. Its E and S are "
         f"their means over up to {explained} held-out patients, on the texts that explain writes.",
         *notes,
+        *[
+            "The default rule gives every primary row the same decision, so three findings are "
+            "not tested."
+        ]
+        * (len({*primary.rows.passed(tables.RULE)}) == 1),
         *["No lab column is known, so the loss of the labs was not tried. Name them with --labs."]
         * (not labs),
     ]
