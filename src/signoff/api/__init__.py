@@ -17,6 +17,7 @@ from signoff.api.validating import Validation, validate
 from signoff.base.errors import InputError
 from signoff.explanations.rule import TrustRule
 from signoff.gate.gate import Gate, load_gate
+from signoff.studies.demo import simulated_cohort
 
 __all__ = [
     "Audit",
@@ -46,6 +47,7 @@ __all__ = [
     "open_panel",
     "panel_demo",
     "score_panel",
+    "simulated_cohort",
     "study_med3pa",
     "study_trust_gate",
     "trust",

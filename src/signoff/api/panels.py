@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from signoff.api.explaining import Explanations, earlier_run
@@ -19,6 +20,7 @@ from signoff.panel.making import Plan, make_study
 from signoff.panel.material import Named, given
 from signoff.panel.store import Study, is_study, new_token, write_study
 from signoff.report.panel_progress import progress_summary
+from signoff.studies.panels import simulate_experts, world_of
 from signoff.tables.given import Label, Names, Pairs, names_in
 from signoff.tables.reading import Table
 from signoff.tables.sheet import Sheet
@@ -67,6 +69,15 @@ class Panel(os.PathLike[str]):
     def adjudicate(self) -> int:
         """Start a Delphi round on tied and divided votes. Gives their number."""
         return coordinating.adjudicate(self.study)
+
+    def rehearse(self) -> None:
+        """Let simulated experts answer all that is open. Only in a study made as `simulated`."""
+        if not self.study.design.simulated:
+            raise InputError(
+                "This study is for real experts. To rehearse, make another with --simulated."
+            )
+        rng = np.random.default_rng([self.study.design.seed, len(self.ratings())])
+        simulate_experts(self.study, world_of(self.study), rng)
 
     def export_workbooks(self, folder: File, *, overwrite: bool = False) -> dict[str, Path]:
         """Write the next workbook of each expert who has something to do."""

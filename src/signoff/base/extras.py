@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from signoff.base.errors import InputError
 
 _MODULES = {
-    "explain": ("fastembed", "pandas", "shap", "sklearn"),
+    "explain": ("pandas", "shap", "sklearn"),
     "serve": ("fastapi", "prometheus_client", "psycopg", "uvicorn"),
     "icu": ("duckdb",),
     "cluster": ("distributed",),

@@ -79,6 +79,13 @@ def adjudicate(study: Study) -> None:
 
 
 @app.command()
+def rehearse(study: Study) -> None:
+    """Let simulated experts answer all that is open, in a study made with --simulated."""
+    (panel := _open(study)).rehearse()
+    say(f"Simulated experts have answered. {_next(panel)}")
+
+
+@app.command()
 def export(
     study: Study,
     out: Annotated[Path, option("DIR", "Write the workbooks here.")],

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,11 @@ _FULL_TERMS, _FULL_INDICATORS = 4, 3
 @cache
 def load_embedder(name: str) -> Any:
     """MiniLM by name, which is downloaded once, or from a folder with no use of the network."""
+    if not find_spec("fastembed"):
+        raise InputError(
+            "S needs fastembed, which the extra 'explain' installs only on Python 3.14. Use that "
+            "version or, once onnxruntime has a build for yours, run: pip install fastembed"
+        )
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
     from huggingface_hub.constants import HF_HUB_CACHE

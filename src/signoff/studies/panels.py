@@ -80,6 +80,17 @@ def device_alerts(rows: int = 2000, seed: int = 0) -> World:
     )
 
 
+def world_of(study: Study) -> World:
+    """For any study: its cases point to their outcome and to the AI's answer. No text is read."""
+    design, cases = study.design, study.cases.values()
+    options, rows = np.array(design.options), max(case.row for case in cases) + 1
+    evidence, rng = np.zeros((rows, len(options))), np.random.default_rng([design.seed, 3])
+    for case in cases:
+        evidence[case.row - 1] = (options == case.ai_answer) + 2.0 * (options == case.outcome)
+    merit = {method: np.where(rng.random(rows) < 0.2, 2.0, 4.7) for method in design.methods}
+    return World(pl.DataFrame(), evidence, merit)
+
+
 def simulate_experts(study: Study, world: World, rng: np.random.Generator) -> None:
     """Answer every open step, through the same checks as a person's answers."""
     assert study.design.simulated
