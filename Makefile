@@ -1,14 +1,15 @@
-# The extra `explain` needs onnxruntime, which has no build for Python 3.15 yet.
+# The embedder of `trust` needs onnxruntime, which has no build for Python 3.15 yet.
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs fuzz bench
 
 demo: .venv/core.installed
 	$(BIN)/signoff demo --overwrite
 
 test: .venv/test.installed
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/python -m compileall -q src benchmarks
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .
@@ -16,8 +17,14 @@ lint: .venv/lint.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/lint.installed
+	$(BIN)/mkdocs build --quiet --strict
+
+fuzz: .venv/fuzz.installed
+	for name in gate policy table workbook; do $(BIN)/python -m tests.fuzzing $$name 120 || exit; done
+
 bench: .venv/bench.installed
-	for name in speed defaults coverage advice profiles sites explanations panels monitoring service scale cohorts studies validity; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in speed defaults coverage advice profiles sites explanations panels monitoring service scale cohorts studies shapes validity; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -46,8 +46,33 @@ def browser():
         yield playwright.chromium.launch(executable_path=found)
 
 
+@pytest.fixture(scope="session")
+def check_page():
+    """Once for each kind of page: axe-core finds nothing, and it fits a phone and a PDF."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    seen = set()
+
+    def check(page, kind):
+        if kind in seen:
+            return
+        seen.add(kind)
+        usual = page.viewport_size
+        page.set_viewport_size({"width": 360, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, kind
+        found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
+        assert found.violations_count == 0, found.generate_report()
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 680, "height": 800})  # A4, less its margins
+        assert page.evaluate("document.documentElement.scrollWidth") <= 680, kind
+        page.emulate_media(media="screen")
+        page.set_viewport_size(usual)
+
+    return check
+
+
 @pytest.fixture
-def show(browser, tmp_path):
+def show(browser, check_page, tmp_path):
     """Open a report, and check that it asks for nothing and logs no error."""
     page, noise = browser.new_page(), []
     page.on("request", lambda request: request.url.startswith("file:") or noise.append(request.url))
@@ -55,6 +80,7 @@ def show(browser, tmp_path):
 
     def open_report(result):
         page.goto(result.save(tmp_path, overwrite=True).as_uri())
+        check_page(page, (type(result), getattr(result.results, "study", None)))
         return page
 
     yield open_report

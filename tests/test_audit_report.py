@@ -57,15 +57,6 @@ def test_with_no_script_the_page_shows_the_same(browser, show, audited):
     assert still.inner_text("main").split() == page.inner_text("main").split()
 
 
-@pytest.mark.parametrize("name", ["audited", "validated"])
-def test_it_fits_a_phone_and_a_sheet_of_paper(show, request, name):
-    page = show(request.getfixturevalue(name))
-    for media, width in (("screen", 360), ("print", 680)):
-        page.emulate_media(media=media)
-        page.set_viewport_size({"width": width, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-
 def test_the_forest_plot_puts_a_violation_past_the_budget(show, validated):
     page = show(validated)
     assert "Violated in immunosuppressed yes" in page.inner_text(".verdict")

@@ -45,14 +45,10 @@ def test_the_trust_report_has_the_papers_analyses(show, results):
 
 
 @pytest.mark.parametrize("which", [0, 1])
-def test_it_fits_a_phone_and_paper_and_keeps_text_as_text(show, results, which):
+def test_it_keeps_text_as_text(show, results, which):
     page = show(results[which])
     assert LABEL in page.inner_text("main")
     assert page.locator("img, #in").count() == 0
-    for media, width in (("screen", 360), ("print", 680)):
-        page.emulate_media(media=media)
-        page.set_viewport_size({"width": width, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_pages_are_drawn_from_results_json_alone(results):

@@ -246,3 +246,18 @@ def test_a_number_reads_back_exactly_as_text(number):
 def test_long_identifiers_stay_distinct():
     for cells in ([2**60, 2**60 + 1], [str(2**60), str(2**60 + 1)]):
         assert parse_column(pl.Series(cells)).levels().codes.tolist() == [0, 1]
+
+
+def test_a_stray_cell_in_the_far_corner_is_named(learned, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "risk")
+        sheet.write("XFD1048576", "x")
+    with pytest.raises(signoff.InputError, match="row 1,048,576 and column 16,384"):
+        learned.gate.decide(tmp_path / "far.xlsx")
+
+
+def test_nul_bytes_in_a_header_are_named(learned, tmp_path):
+    (tmp_path / "nul.csv").write_bytes(b"5\0\0\0\0\0\0\0,risk\r01,0.2\r\n")
+    with pytest.raises(signoff.InputError, match="NUL"):
+        learned.gate.decide(tmp_path / "nul.csv")

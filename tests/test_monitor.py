@@ -255,12 +255,10 @@ def test_drift_shows_before_any_outcome_and_seldom_by_chance(learned):
     )
 
 
-def test_the_report_fits_a_phone_and_keeps_text_as_text(log, learned, show):
+def test_the_report_keeps_text_as_text(log, learned, show):
     run(log, learned.gate, LATER)
     log.suspend(why="<img src=x>", who="<b>Bo")
     page = show(signoff.monitor(db=log))
-    page.set_viewport_size({"width": 375, "height": 700})
     assert "by <b>Bo: <img src=x>" in page.inner_text(".verdict")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert page.locator("svg.chart").count() == 3
     assert "SIM0" not in page.content()

@@ -96,7 +96,7 @@ def by_touch(page, sent):
     page.get_by_role("button").tap()
 
 
-def test_three_experts_through_a_whole_study_with_the_server_killed(browser, server):
+def test_three_experts_through_a_whole_study_with_the_server_killed(browser, check_page, server):
     study, rng, given = server.panel.study, np.random.default_rng(0), {}
     phone = browser.new_context(viewport={"width": 360, "height": 700}, has_touch=True)
     pages = {name: phone.new_page() for name in server.panel.links()}
@@ -122,6 +122,8 @@ def test_three_experts_through_a_whole_study_with_the_server_killed(browser, ser
             step.kind in ("before", "after", "rationale", "reaccept")
         )
         assert case is None or SCRIPT in page.inner_text("main")
+        if name != "Ann":  # whose keyboard starts from the top
+            check_page(page, step.kind)
         sent = simulated_answers(study, step, WORLD, rng)
         if (step.kind, step.case) == ("answer", "1"):
             sent["answer"] = study.design.options[[*pages].index(name)]  # a tie of three
@@ -144,6 +146,8 @@ def test_three_experts_through_a_whole_study_with_the_server_killed(browser, ser
     coordinator = phone.new_page()
     coordinator.goto(server.panel.coordinator_link(server.url))
     assert "1 tie among them" in coordinator.inner_text("main")
+    check_page(coordinator, "progress")
+    check_page(pages["Bo"], "thanks")
     coordinator.get_by_role("button", name="Start adjudication round 1").click()
     coordinator.get_by_text("Waiting for").wait_for()
     for name, page in pages.items():

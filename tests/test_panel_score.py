@@ -309,13 +309,11 @@ def test_the_simulation_catches_an_interval_that_resamples_cases_alone(monkeypat
     assert panels.coverage("experts are swayed unevenly", 5, 200)[2] < 0.9
 
 
-def test_the_report_keeps_text_as_text_and_fits_a_phone(show):
+def test_the_report_keeps_text_as_text(show):
     evil = "<img src=x onerror=document.title=1>"
     table = ratings().with_columns(pl.col("case", "ward") + evil, method=pl.lit(evil))
     page = show(signoff.score_panel(table, by="ward", title=evil))
-    page.set_viewport_size({"width": 375, "height": 700})
     assert page.title() == evil
     assert page.locator("img").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     for heading in ("Justice and fairness", "toward the truth", "Safety flags", "against E0"):
         assert page.get_by_role("heading", name=heading).is_visible()

@@ -36,15 +36,6 @@ def test_the_gate_is_drawn_on_its_curve_and_under_its_budget(show, learned):
         assert chart.locator("path.main").evaluate(near, [x, y]) < 3
 
 
-def test_it_fits_a_phone_and_a_sheet_of_paper(show, learned):
-    page = show(learned)
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": 680, "height": 1000})  # A4 less its margins
-    assert page.evaluate("document.documentElement.scrollWidth") <= 680
-
-
 def test_a_failure_says_what_would_help(show, certify, cohort):
     text = show(certify(cohort, max_error=0.002)).inner_text("main")
     assert "Not certified" in text

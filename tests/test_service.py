@@ -227,7 +227,7 @@ def test_so_does_a_database_that_is_down(serve, postgres, tmp_path):
     outage(serve(postgres.database()), postgres.crash, postgres.start, tmp_path)
 
 
-def test_a_clinician_works_the_queue_and_suspends_the_gate(serve, browser, tmp_path):
+def test_a_clinician_works_the_queue_and_suspends_the_gate(serve, browser, check_page):
     service = serve()
     rows = [row | {"patient_id": f"<script>P{at}</script>"} for at, row in enumerate(ROWS[:12])]
     waiting = [
@@ -242,6 +242,7 @@ def test_a_clinician_works_the_queue_and_suspends_the_gate(serve, browser, tmp_p
     page.on("request", lambda request: asked.append(request.url))
     page.goto(service.url)
     page.get_by_role("link", name="Review queue").click()
+    check_page(page, "queue")
     page.get_by_role("link", name="Skip").click()
     for at, _ in waiting[1:]:
         page.get_by_text(f"<script>P{at}</script>").wait_for()
@@ -253,10 +254,11 @@ def test_a_clinician_works_the_queue_and_suspends_the_gate(serve, browser, tmp_p
     page.get_by_label("Why").fill("Odd answers.")
     page.get_by_role("button", name="Suspend").click()
     page.get_by_text("by Dr Example: Odd answers.").wait_for()
+    check_page(page, "dashboard")
     wait_for(lambda: f"answered {len(waiting) - 1} cases" in service.call("/")[1])
     page.goto(f"{service.url}/docs")
     assert "POST /v1/decisions" in page.inner_text("main")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    check_page(page, "API")
     assert all(url.startswith(service.url) for url in asked)
     context.close()
     basic = "Basic " + base64.b64encode(f":{service.key}".encode()).decode()

@@ -60,6 +60,7 @@ def test_table_2_follows_from_the_prediction_tables(yu):
         passed = np.maximum(risk, 1 - risk) >= row["c_min"]
         assert row["AUC"] == pytest.approx(roc_auc_score(died, risk), abs=1e-6)
         assert row["AUC"] > 0.7
+        assert 50 < row["Pass %"] < 100
         assert row["Pass %"] == pytest.approx(100 * passed.mean(), abs=1e-4)
         assert row["Error, deployed %"] == pytest.approx(
             100 * ((risk >= 0.5) != died)[passed].mean()

@@ -21,7 +21,7 @@ app = typer.Typer(no_args_is_help=True, help="Deploy, suspend or resume the gate
 def status(db: o.Db = o.USUAL_DB, json: o.Json = False) -> None:
     """Show which gate runs, and how."""
     with opened_log(db) as log:
-        say(log.status().model_dump_json(indent=1)) if json else say_state(log)
+        say(log.status().model_dump_json(indent=1)) if json else say_state(log, in_full=True)
 
 
 @app.command()
@@ -72,10 +72,11 @@ def watch(
             false_alarm=false_alarm,
             on_alarm=on_alarm,
         )
-        say_state(log)
+        say_state(log, in_full=True)
 
 
-def say_state(log: Log) -> None:
-    from signoff.report.monitor_summary import running_lines
+def say_state(log: Log, *, in_full: bool = False) -> None:
+    from signoff.report.monitor_summary import promise, running_lines
 
-    say("\n".join(running_lines(log.status())))
+    running = log.status()
+    say("\n".join([*running_lines(running), *[promise(running.watch)] * in_full]))

@@ -43,7 +43,7 @@ def serve(
         raise InputError("The log has no gate yet. Give one.")
     app = service_app(log)
     say(f"Serving on {url}")
-    say_state(log)
+    say_state(log, in_full=True)
     if not log.list_keys():
         say("There is no key yet. Make one with `signoff key new --db ... --role decide`.")
     gc.freeze()

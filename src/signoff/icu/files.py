@@ -4,7 +4,7 @@ import glob
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +89,8 @@ def opened(folder: Path) -> Iterator[Download]:
             ("autoinstall_known_extensions", "preserve_insertion_order"), False
         )
         with duckdb.connect(config=settings) as connection:
-            connection.execute(
-                "SET enable_progress_bar = true; SET enable_progress_bar_print = false"
-            )
+            # It counts its progress only with its bar on, which a notebook may refuse.
+            with suppress(duckdb.InvalidInputException):
+                connection.execute("SET enable_progress_bar_print = false")
+                connection.execute("SET enable_progress_bar = true")
             yield Download(folder, connection)

@@ -6,14 +6,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import fastexcel
-
 from signoff.base.errors import InputError
 from signoff.base.files import check_free, whole_file
 from signoff.panel.answering import answer, stage
 from signoff.panel.forms import fields_of
 from signoff.panel.store import Study
 from signoff.panel.views import View, view_of
+from signoff.tables.workbook import book_at
 
 _KEY, _LISTS = "Step", "Choices"
 _FIELD = re.compile(r"\[(\w+)\]$")
@@ -144,21 +143,13 @@ def _shown(view: View) -> list[tuple[str, str]]:
 
 def _filled(path: Path) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Each row's place, its step's key, and its cells by field."""
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise InputError(
-                f"{path} is over {_MOST_BYTES // 10**6} MB: it is no panel's workbook."
-            )
-        book = fastexcel.read_excel(path.read_bytes())
+    if path.is_file() and path.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{path} is over {_MOST_BYTES // 10**6} MB: it is no panel's workbook.")
+    with book_at(path) as book:
         sheets = {
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in book.sheet_names
         }
-    except (OSError, fastexcel.FastExcelError) as error:
-        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
-        raise InputError(
-            f"Cannot read {path}: {cause}. Save it as xlsx, with no password."
-        ) from None
     for name, frame in sheets.items():
         header: list[str] = []
         for number, row in enumerate(frame.iter_rows(), start=1):

@@ -147,7 +147,7 @@ def running_lines(running: Running) -> list[str]:
         lines.append(_suspended(running.suspension))
     elif running.alarm:
         lines.append("A budget is exceeded. The monitor is set only to warn.")
-    return [*lines, promise(running.watch)]
+    return lines
 
 
 def _suspended(notice: Notice) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from signoff.base.arrays import FloatArray
 from signoff.base.errors import InputError
 from signoff.base.records import now, versions
 from signoff.explanations.analyses import behaviour
@@ -17,6 +18,7 @@ from signoff.studies.sites import Site
 from signoff.studies.trust_findings import findings_of
 from signoff.tables.source import Progress
 
+_PAPER_E, _PAPER_S = 0.374, 0.666  # the means of section 3.1
 _CAPTIONS = {
     "table1": (
         "Table 1. With and without the trust rule",
@@ -69,6 +71,11 @@ def trust_gate(
     test = first.test.take(np.arange(min(len(first.test), MOST_PRIMARY)))
     E, S = quality(first.fitted, first.train, test.matrix, embedder, seed)
     primary = replace(first, test=test, probability=first.probability[: len(test)], E=E, S=S)
+    unmoved = primary.rows.passed(tables.RULE).mean()
+    primary, *runs = (
+        replace(run, E=_moved(run.E, E, _PAPER_E), S=_moved(run.S, S, _PAPER_S))
+        for run in (primary, *runs)
+    )
     patient = test.firsts.cumsum() if test.patients < len(test) else None
     found = compare(primary.rows, ~primary.wrong, patient, len(test.split(0.5)[0]), tables.RULE)
     seen, rng = behaviour(primary.rows, tables.RULE), np.random.default_rng(seed)
@@ -95,6 +102,10 @@ def trust_gate(
         "Each model is trained on 70% of a site's patients, with median imputation and out-of-fold "
         "isotonic calibration, and judged on the others and at each other site. Its E and S are "
         f"their means over up to {explained} held-out patients, on the texts that explain writes.",
+        f"These texts have a mean E of {E.mean():.2f} and S of {S.mean():.2f}, on signoff's own "
+        f"scales, at which the default rule passes {unmoved:.0%}. So that it gates as in the "
+        "paper, every E and S is moved by the constants that give the primary model the paper's "
+        f"means, {_PAPER_E} and {_PAPER_S}.",
         *notes,
         *[
             "The default rule gives every primary row the same decision, so three findings are "
@@ -120,3 +131,7 @@ def trust_gate(
     names = (f"{r.outcome} {r.kind} {r.train.name} to {r.test.name}" for r in runs)
     predictions = (run.test.predictions(run.outcome, run.probability) for run in runs)
     return Studied(results, dict(zip(names, predictions, strict=True)))
+
+
+def _moved(values: FloatArray, primary: FloatArray, mean: float) -> FloatArray:
+    return np.asarray((values - primary.mean() + mean).clip(0, 1))

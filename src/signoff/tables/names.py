@@ -38,6 +38,8 @@ def checked_names(header: Sequence[object]) -> list[str]:
             "Keep the columns that matter."
         )
     texts = ["" if cell is None else str(cell) for cell in header]
+    if any("\0" in text for text in texts):
+        raise InputError("The header holds NUL bytes. Name the --encoding, or save the file again.")
     names = [text if text.strip() else f"column_{at}" for at, text in enumerate(texts, start=1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(

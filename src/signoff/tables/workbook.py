@@ -1,7 +1,11 @@
 """Reading one sheet of an Excel workbook."""
 
+import io
 import logging
-from collections.abc import Sequence
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import fastexcel
@@ -14,15 +18,58 @@ from signoff.tables.source import HEADER_WITHIN, Source, without_blank_rows
 logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
 
 
+_MOST_CELLS = 100_000_000
+_PLACE = re.compile(rb""" r=["']([A-Za-z]*)(\d+)""")
+
+
 def open_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Source:
     """Read the named sheet, or else the one sheet that holds the wanted columns."""
+    with book_at(path) as book:
+        return _open(book, wanted, sheet)
+
+
+@contextmanager
+def book_at(path: Path) -> Iterator[fastexcel.ExcelReader]:
+    """Whatever goes wrong in reading it becomes one message."""
     try:
-        return _open(fastexcel.read_excel(path.read_bytes()), wanted, sheet)
-    except fastexcel.FastExcelError as error:
+        if zipfile.is_zipfile(contents := io.BytesIO(path.read_bytes())):
+            _check_extent(path, zipfile.ZipFile(contents))
+        yield fastexcel.read_excel(contents.getvalue())
+    except InputError:
+        raise
+    except BaseException as error:  # a panic of the reader is no Exception, and cannot be imported
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(
-            f"Cannot read {path} as a workbook: {str(error).splitlines()[0]}. "
-            "Save it again as xlsx or CSV, with no password."
+            f"Cannot read {path} as a workbook: {cause}. Save it again as xlsx, with no password."
         ) from None
+
+
+def _check_extent(path: Path, parts: zipfile.ZipFile) -> None:
+    """The reader makes room for every cell up to the last, and ends the process if it cannot."""
+    for name in (each for each in parts.namelist() if "/worksheets/" in each):
+        rows = columns = 0
+        with parts.open(name) as sheet:
+            while block := sheet.read(1 << 22) + sheet.readline(200):
+                places = _PLACE.findall(block)
+                rows = max(rows, 0, *(int(each[:20]) for each in {row for _, row in places}))
+                columns = max(columns, 0, *map(_number, {letters for letters, _ in places}))
+                if rows * columns > _MOST_CELLS:
+                    raise InputError(
+                        f"A sheet of {path} reaches row {rows:,} and column {columns:,}, and the "
+                        f"limit is {_MOST_CELLS:,} cells. Delete any stray cell far from the "
+                        "table, or save it as CSV."
+                    )
+
+
+def _number(letters: bytes) -> int:
+    """Of a column.
+
+    >>> _number(b"A"), _number(b"XFD")
+    (1, 16384)
+    """
+    return sum((letter - 64) * 26**at for at, letter in enumerate(letters.upper()[:-9:-1]))
 
 
 def _open(book: fastexcel.ExcelReader, wanted: Sequence[str], sheet: str | None) -> Source:
