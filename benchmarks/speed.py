@@ -59,7 +59,8 @@ def measure(*command):
     # A child's peak starts from its parent's size, so a small parent stands in between.
     watcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter(); "
-        "subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+        "done = subprocess.run(sys.argv[1:], capture_output=True, text=True); "
+        "done.returncode in (0, 3) or sys.exit(done.stderr[-500:]); "
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     seconds, peak = subprocess.check_output([sys.executable, "-c", watcher, *command]).split()

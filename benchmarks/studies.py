@@ -41,7 +41,7 @@ def splits():
     print_row("signoff", f"{own:.3f} s, {peer / own:.0f} times faster", f"{ours.mean():.3f}")
 
 
-def studies(out):
+def studies(out, only):
     table = physionet.table()
     days = pl.col("Length_of_stay")
     table = table.with_columns(long_stay=pl.when(days >= 0).then(days > 14).cast(pl.Int8))
@@ -61,8 +61,8 @@ def studies(out):
             **shared,
         ),
     }
-    for name, job in jobs.items():
-        start, study = time.perf_counter(), job()
+    for name in [only] if only else jobs:
+        start, study = time.perf_counter(), jobs[name]()
         print(f"\n{name}: {time.perf_counter() - start:.0f} s")
         print_header("Finding", "Paper", "Here", "Reproduced")
         for each in study.results.findings:
@@ -75,6 +75,7 @@ def studies(out):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, help="a folder for the reports")
-    out = parser.parse_args().out
+    parser.add_argument("--only", choices=["trust-gate", "med3pa"])
+    given = parser.parse_args()
     splits()
-    studies(out)
+    studies(given.out, given.only)

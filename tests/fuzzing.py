@@ -30,7 +30,9 @@ ODD = [None, -1, 0, 1, 99, 2**63, 1e300, float("nan"), "", "age", "\ud800", [], 
 def gate(folder):
     """The bytes choose edits to a real gate, which is then sealed again."""
     texts = [(FORMATS / f"gate-1{end}.json").read_text() for end in ("", "-stays")]
-    tables = [pl.read_csv(FORMATS / f"gate-1-{end}.csv")[:20] for end in ("decisions", "stays-scores")]
+    tables = [
+        pl.read_csv(FORMATS / f"gate-1-{end}.csv")[:20] for end in ("decisions", "stays-scores")
+    ]
 
     def run(data):
         with suppress(signoff.InputError):

@@ -34,10 +34,6 @@ LABS = {
 URINE = {40055, 40056, 40057, 40069, 40085, 40086, 40094, 40096, 40405, 40428, 40473, 40651, 40715}
 URINE |= {43175, *range(226557, 226562), 226563, 226564, 226565, 226567, 226584, 227489}
 COMA = {184: "eyes", 220739: "eyes", 723: "verbal", 223900: "verbal", 454: "motor", 223901: "motor"}
-APACHE = {"heart_rate": "heartrate", "mean_bp": "meanbp", "resp_rate": "respiratoryrate"}
-APACHE |= {
-    n: n for n in ("temperature", "bun", "creatinine", "sodium", "wbc", "bilirubin", "urine")
-}
 
 
 @cache
@@ -172,15 +168,6 @@ def eicu_stay(folder, stay):
             and "occur" not in label
         ):
             seen["urine"].append(float(row["cellvaluenumeric"]))
-    for row in rows(folder, "apacheapsvar", patientunitstayid=stay):
-        worst = {name: number(row[column]) for name, column in APACHE.items()}
-        parts = [number(row[each]) for each in ("eyes", "verbal", "motor")]
-        worst["gcs"] = sum(parts) if min(parts) > 0 else -1
-        worst["pao2_fio2"] = 100 * number(row["pao2"]) / max(number(row["fio2"]), 1)
-        for name, value in worst.items():
-            if not seen[name] and (value > 0 or (name == "urine" and value == 0)):
-                seen[name] = [value]
-        ventilated |= row["vent"] == "1"
     paths = [
         row["admitdxpath"] for _, row in timed("admissiondx", "admitdxenteredoffset", -math.inf)
     ]

@@ -244,3 +244,11 @@ def test_the_simulation_catches_testing_on_the_rows_that_were_searched(monkeypat
 )
 def test_planted_groups_are_recovered(scene):
     assert sum(one_run(scene, run, **QUICK)[1] for run in range(8)) >= 6
+
+
+def test_among_many_features_the_forest_keeps_those_that_tell(audit):
+    table = signoff.simulated_cohort(1600)
+    noise = pl.DataFrame(np.random.default_rng(0).normal(size=(1600, 260)).round(2))
+    found = [audit(each, trees=10, depth=2) for each in (table, table.hstack(noise))]
+    rows = signoff.simulated_cohort(1600, seed=1).hstack(noise)
+    assert np.corrcoef([each.confidence(rows)["ipc"] for each in found])[0, 1] > 0.8

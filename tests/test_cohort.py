@@ -96,6 +96,8 @@ def altered(database, hour):
     def change(name, table):
         if name in ("patient", "patients", "icustays", "admissions"):
             return table
+        if name.startswith("apache"):  # untimed
+            return table.with_columns(pl.exclude("patientunitstayid").str.replace(".*", "3"))
         if name == "diagnoses_icd":
             return table.with_columns(pl.col("^icd9?_code$").str.replace(".*", "042"))
         if stays is None:
@@ -176,6 +178,10 @@ def test_a_needed_table_is_named_and_an_optional_one_reported(real_data, tmp_pat
 def test_discharge_codes_only_add_marked_columns(real_data):
     coded = signoff.cohort("mimic-iv", demo("mimic-iv"), discharge_codes=True)
     assert coded.table.drop(coded.results.coded).equals(built("mimic-iv").table)
+    rows = coded.table.with_columns(risk="saps2_probability")
+    roles = {"outcome": "died", "probability": "risk", "patient": "patient_id", "trees": 2}
+    left_out = signoff.audit(rows, **roles).results.table.columns_left_out
+    assert set(coded.results.coded) <= set(left_out)
     assert coded.table["diabetes"].null_count() == 140
     codes = plain_icu.table(demo("mimic-iv"), "diagnoses_icd")
     failing = codes.filter(pl.col("icd_code").str.contains("^(428|I50)"))["hadm_id"].implode()

@@ -262,3 +262,13 @@ def test_the_report_keeps_text_as_text(log, learned, show):
     assert "by <b>Bo: <img src=x>" in page.inner_text(".verdict")
     assert page.locator("svg.chart").count() == 3
     assert "SIM0" not in page.content()
+
+
+def test_rows_of_one_date_that_are_sorted_by_outcome_raise_no_alarm(learned):
+    table = simulated_cohort(40_000, seed=2).with_columns(day=pl.date(2024, 1, 1))
+    found = [
+        signoff.monitor(learned.gate, rows, date="day").results
+        for rows in (table, table.sort("died"))
+    ]
+    assert not found[1].alarm
+    assert found[0].tests == found[1].tests

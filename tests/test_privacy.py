@@ -187,3 +187,29 @@ def test_the_files_beside_a_cohort_hold_no_identifier(real_data, tmp_path):
     text = "\n".join(path.read_text() for path in others)
     for name in ("patient_id", "stay_id"):
         assert not [each for each in built.table[name] if str(each) in text]
+
+
+def test_a_study_names_no_small_ward_or_hospital(leaks):
+    options = {"hospital": "site", "splits": 1, "features": ["age", "ward"]}
+    assert leaks(signoff.study_med3pa([TABLE, LATER], **options)) == set()
+    del options["hospital"]
+    table = TABLE.with_columns(pl.col("site").replace("canary_site", "z_canary"))
+    assert leaks(signoff.study_med3pa(table, site="site", **options)) == set()
+
+
+def test_a_frequent_patients_extreme_score_is_no_knot():
+    table = signoff.simulated_cohort(1500).with_columns(points=(100 * pl.col("risk")).round())
+    for at in range(6):
+        own = table[[at] * 100].with_columns(points=913.0)
+        options = {"score": "points", "threshold": 50, "patient": "patient_id", "caution": False}
+        rows = pl.concat([table.with_row_index().filter(pl.col("index") != at).drop("index"), own])
+        gate = signoff.certify(
+            rows["patient_id", "points", "died"], outcome="died", max_error=0.3, **options
+        ).gate
+        assert max(gate.rule.scale.knots) < 100
+
+
+def test_a_visit_number_is_no_feature_though_rows_repeat():
+    table = signoff.simulated_cohort(1500).with_columns(visit=73_500_000 + pl.int_range(1500))
+    gate = signoff.certify(pl.concat([table, table[:300]]), **USUAL, max_error=0.1).gate
+    assert "visit" not in gate.known_columns

@@ -12,6 +12,7 @@ from signoff.stats.counts import Scored
 from signoff.stats.planning import forecast
 from signoff.stats.procedures import YU_CUTOFFS, Budgets
 from signoff.stats.recalibration import recalibrate
+from signoff.studies.med3pa_sets import Plan, sets_of
 from signoff.studies.models import KINDS, fit_model
 from signoff.studies.sites import Named, read_sites
 from signoff.studies.splits import Halves
@@ -162,7 +163,8 @@ def test_all_splits_at_once_are_a_loop_over_them():
         other = ~first & (rows.confidence >= min(cutoffs, default=2))
         assert coverage == other.sum() / 501
         assert np.isnan(error) if not cutoffs else error == wrong[other].mean()
-    assert np.mean(judged.coverage > 0) > 0
+    assert np.mean(judged.coverage > 0) > 0.5
+    assert np.mean(judged.overall > 0.15) <= 0.05
 
 
 def test_our_certificate_of_table_6_is_seldom_false_though_its_plan_is_hopeful():
@@ -180,3 +182,35 @@ def test_our_certificate_of_table_6_is_seldom_false_though_its_plan_is_hopeful()
 
     assert certified(0.1001, 150) <= 0.065
     assert certified(0.04, 5) > 0.9
+
+
+@pytest.mark.parametrize("spelling", ["{}", "2020-{:02}", "15/{}/2020", "15.{:02}.20"])
+def test_periods_go_in_order_of_time_and_spellings_are_one_category(spelling):
+    month = pl.int_range(900, eager=True) // 75 + 1
+    table = HOME.with_columns(
+        period=pl.Series([spelling.format(each) for each in month]),
+        ward=pl.when(pl.col("age") > 50).then(pl.col("ward").str.to_uppercase()).otherwise("ward"),
+    )
+    named = Named(["died"], None, None, None, None, None, [], ["period"])
+    sites = read_sites([table], None, named, (), None, 0)
+    assert len(sites[0].features[-1].levels) == 2
+    for later, first in ((None, 7), (spelling.format(8), 8)):
+        _, [_, temporal] = sets_of(sites, "died", Plan("period", later, "", 1, 1, 0), [])
+        assert set(temporal.texts["period"]) == {spelling.format(each) for each in range(first, 11)}
+
+
+def test_one_patient_is_one_in_every_table_however_spelled():
+    home = HOME[:700].rename({"patient_id": "mrn"})
+    tables = [home, home.with_columns(pl.col("mrn").str.to_lowercase(), database=pl.lit("b"))]
+    named = Named(["died"], None, None, "mrn", None, None, [])
+    one, other = read_sites(tables, None, named, (), None, 0)
+    assert len(other.without(one)) == 0
+    with pytest.raises(signoff.InputError, match="share values of 'mrn'"):
+        read_sites(tables, None, replace(named, patient=None), (), None, 0)
+
+
+def test_a_patients_first_row_is_a_random_one():
+    table = pl.DataFrame({"patient_id": np.arange(3000) // 3, "died": np.arange(3000) % 3 == 0})
+    table = table.with_columns(age=pl.col("patient_id") % 50)
+    [site] = read_sites([table], None, Named(None, None, None, None, None, None, []), (), None, 0)
+    assert site.events["died"][site.firsts].mean() == pytest.approx(1 / 3, abs=0.05)

@@ -163,11 +163,13 @@ def new_panel(
     cutoff : the lowest rating that is a yes: 4, or a number for each part of the rubric.
     dimensions : also ask for the seven ratings of Yu et al.
     simulated : the ratings will not be people's. Every report and gate then says so.
-    overwrite : replace `out`, unless it is a study that holds answers.
+    overwrite : replace `out`, if it is a study that holds no answers.
     """
     path = Path(out).expanduser()
     check_free(path, overwrite=overwrite)
-    if path.exists() and is_study(path):
+    if path.exists():
+        if not is_study(path):
+            raise InputError(f"{path} is not a study, so it is not replaced. Choose another --out.")
         with (old := Study(path)).transaction() as study:
             if not old.design.simulated and any(s.response is not None for s in study.steps()):
                 raise InputError(f"{path} holds experts' answers. Choose another --out.")

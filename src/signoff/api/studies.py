@@ -15,13 +15,14 @@ from signoff.api.inputs import configurable, refuse_mistakes
 from signoff.api.outputs import Reported
 from signoff.base.errors import InputError
 from signoff.base.extras import need
-from signoff.base.files import check_free
+from signoff.base.files import whole_folder
 from signoff.base.options import Seed, checked
 from signoff.base.records import Record
 from signoff.explanations.semantic import MINILM, load_embedder
 from signoff.icu.catalogue import lab_columns, saps_predictors
 from signoff.report.study_summary import study_summary
-from signoff.studies.med3pa import Plan, med3pa
+from signoff.studies.med3pa import med3pa
+from signoff.studies.med3pa_sets import Plan
 from signoff.studies.results import Studied, StudyResults
 from signoff.studies.sites import Named, read_sites
 from signoff.studies.trust_gate import trust_gate
@@ -66,16 +67,11 @@ class Study(Reported):
     def save(self, folder: File, *, overwrite: bool = False) -> Path:
         """The report, each table as CSV, and a folder of prediction tables."""
         own = Path(folder).expanduser() / "predictions"
-        paths = [
-            own / f"{at:02}-{re.sub(r'\W+', '-', name)[:120]}.parquet"
-            for at, name in enumerate(self.predictions, start=1)
-        ]
-        for path in paths:
-            check_free(path, overwrite=overwrite)
-        report = super().save(folder, overwrite=overwrite)
-        for path, frame in zip(paths, self.predictions.values(), strict=True):
-            writer_for(path, all_text=False)([frame])
-        return report
+        with whole_folder(own, "*.parquet", overwrite=overwrite, keep=True) as draft:
+            for at, (name, frame) in enumerate(self.predictions.items(), start=1):
+                path = draft / f"{at:02}-{re.sub(r'\W+', '-', name)[:120]}.parquet"
+                writer_for(path, all_text=False)([frame])
+            return super().save(folder, overwrite=overwrite)
 
     def __repr__(self) -> str:
         return study_summary(self.results)
@@ -166,7 +162,7 @@ def study_med3pa(
     ----------
     tables, site : as for `study_trust_gate`. The first site trains the model, and the others are
         external. A cohort's features are by default the 17 predictors of SAPS II.
-    period, later : a column that sorts in time, by default `period`; and its first value that is
+    period, later : a column of years or dates, by default `period`; and its first value that is
         kept for temporal validation. By default that is about the last 45% of the rows.
     hospital, min_hospital : by default `hospital`. Each with so many stays is judged apart.
     splits : for the comparison of confidence scores.

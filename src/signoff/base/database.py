@@ -177,4 +177,7 @@ class Database:
         except self._errors as error:
             # Later lines of a server's message may quote a row.
             cause = (getattr(error, "strerror", None) or str(error)).partition("\n")[0]
-            raise DatabaseError(f"Cannot use the log {self.name}: {cause.rstrip('.')}.") from None
+            raise DatabaseError(
+                f"Cannot use the log {self.name}: {cause.rstrip('.')}. Is it within reach, with "
+                "room on its disk?"
+            ) from None

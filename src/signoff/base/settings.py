@@ -39,10 +39,11 @@ def read_toml(file: Path) -> dict[str, Any]:
         return tomllib.loads(file.expanduser().read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError(f"{file} is not TOML in UTF-8. Save it with that encoding.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{file} is not TOML in UTF-8: {error}. Text needs quotes, and a Windows path needs "
-            "single ones."
+            f"{file} is not TOML: {error}. Text needs quotes, and a Windows path needs single ones."
         ) from None
 
 

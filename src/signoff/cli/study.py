@@ -65,7 +65,7 @@ def med3pa(
     ignore: o.Ignore = None,
     dictionary: o.Dictionary = None,
     period: Annotated[
-        str | None, option("COLUMN", "It sorts in time. By default `period`.")
+        str | None, option("COLUMN", "Years, numbers or dates. By default `period`.")
     ] = None,
     later: Annotated[str | None, option("VALUE", "The first period that is held back.")] = None,
     hospital: Annotated[str | None, option("COLUMN", "By default `hospital`.")] = None,

@@ -136,7 +136,13 @@ def _attributions(table: Sheet, features: Sequence[Feature], rows: int) -> Float
         raise InputError("The attributions have no column named after a feature of the table.")
     shares = np.full((rows, len(features)), np.nan)
     for at in known:
-        shares[places, at] = table.column(features[at].entry.column).numbers
+        column = table.column(name := features[at].entry.column)
+        if column.unreadable.any():
+            raise InputError(
+                f"In row {column.unreadable.argmax() + 1:,} of the attributions, {name!r} is not a "
+                "number. Write each as a plain one, such as -0.12."
+            )
+        shares[places, at] = column.numbers
     return shares
 
 

@@ -141,7 +141,8 @@ def feature_names(
         ]
     if not (0 if any_size else 1) <= len(names) <= MOST_FEATURES:
         raise InputError(
-            f"There are {len(names):,} features, and there must be 1 to {MOST_FEATURES}."
+            f"There are {len(names):,} features, and there must be 1 to {MOST_FEATURES}. Name "
+            "them with --features."
         )
     return names
 

@@ -1,24 +1,21 @@
-"""The queries of eICU."""
+"""The queries of eICU. apacheApsVar is not read: it has no times, and holds values past hour 24."""
 
 from signoff.icu.feeds import LEAST_DOSE, NOT_SYSTEMIC, Database, Feed, feed_of
 
-_APACHE = (
-    "heartrate meanbp respiratoryrate temperature urine bun creatinine sodium glucose wbc bilirubin"
-)
 _COMA_PART = "regexp_extract(physicalexampath, '/GCS/(\\w+ Score)/', 1)"
 _RATE = "TRY_CAST(drugrate AS DOUBLE)"
 
 
 def _eicu(name: str, table: str, offset: str, **more: str) -> Feed:
-    minute = f"{offset}::DOUBLE" if offset else "0"
+    minute = f"{offset}::DOUBLE"
     return feed_of(name, table, "patientunitstayid=stay_id", minute, needed=table == "lab", **more)
 
 
-def _wide(name: str, table: str, offset: str, columns: str, **made: str) -> Feed:
+def _wide(name: str, table: str, offset: str, columns: str) -> Feed:
     """A table with a column for each item. Each is cast only in the first day's rows."""
-    values = {each: f"{each}::DOUBLE" for each in columns.split()} | made
+    values = {each: f"{each}::DOUBLE" for each in columns.split()}
     item, value = f"unnest({list(values)})", f"unnest([{', '.join(values.values())}])"
-    where = f"{offset}::DOUBLE BETWEEN 0 AND 1440" if offset else "true"
+    where = f"{offset}::DOUBLE BETWEEN 0 AND 1440"
     return _eicu(name, table, offset, item=item, value=value, where=where)
 
 
@@ -118,16 +115,6 @@ EICU = Database(
         _eicu("history", "pasthistory", "pasthistoryenteredoffset", text="pasthistorypath"),
         _eicu("diagnosis", "diagnosis", "diagnosisoffset", text="diagnosisstring"),
         _eicu("culture", "microlab", "culturetakenoffset", text="''"),
-        _wide(
-            "apache",
-            "apacheapsvar",
-            "",
-            _APACHE,
-            vent="nullif(greatest(vent::DOUBLE, 0), 0)",
-            gcs="if(least(eyes::INT, verbal::INT, motor::INT) > 0, "
-            "eyes::INT + verbal::INT + motor::INT, NULL)",
-            pao2_fio2="if(fio2::DOUBLE > 20, 100 * pao2::DOUBLE / fio2::DOUBLE, NULL)",
-        ),
     ),
     ("medication", "diagnosis"),
 )

@@ -59,10 +59,6 @@ SELECT DISTINCT a.stay_id, 0, 'suspected', 1, ''
 FROM (FROM events WHERE variable = 'antibiotic') a
 JOIN (FROM events WHERE variable IN ('culture', 'infection')) c USING (stay_id)
 WHERE c.variable = 'infection' OR a.minute - c.minute BETWEEN -1440 AND 4320;
-
-DELETE FROM events
-USING (SELECT DISTINCT stay_id, variable FROM events WHERE feed <> 'apache') timed
-WHERE feed = 'apache' AND events.stay_id = timed.stay_id AND events.variable = timed.variable;
 """
 _ALSO_FROM = {"gcs": "gcs_eyes", "pao2_fio2": "pao2"}
 

@@ -21,7 +21,7 @@ from signoff.tables.outcomes import NoOutcomeError, event_of
 from signoff.tables.reading import parsed_batches
 from signoff.tables.roles import Roles, as_spelled
 from signoff.tables.source import Progress, Source, detached
-from signoff.tables.times import OFFSETS, DateOrder, duration, read_times, time_of
+from signoff.tables.times import DAY, OFFSETS, DateOrder, duration, read_times, time_of
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ def monitor_table(
     raw, columns, parts = [], [], []
     for frame, decided in decided_batches(job, progress):
         described = [*layout.columns, *(each.column for each in gate.reference)]
-        present = [name for name in described if name_key(name) in map(name_key, frame.columns)]
+        keys = {*map(name_key, frame.columns)}
+        present = [name for name in described if name_key(name) in keys]
         source = Source.of(frame)
         columns += [each for _, each, _ in parsed_batches(source, present, roles.intake.blanked)]
         told = find_columns(filter(None, [date, timing.audited]), frame.columns)
@@ -68,17 +69,18 @@ def monitor_table(
     if date:
         time, now = _times(date, cells[:, 0], timing)
         due = int(np.count_nonzero(time <= now - duration(watch.follow_up_of(gate))))
-    order = np.argsort(time, kind="stable")
+    outcome = _outcomes(gate, job, roles, rows, progress)
+    order = _in_order(time, outcome, audit, automatic, confidence) if date else np.arange(rows)
     facts = Facts(
         seq=order.argsort() + 1,
-        time=time,
+        time=time // DAY * DAY,  # the report shows some, and an exact time is one patient's
         automatic=automatic,
         unreviewed=automatic,
         profile=profile,
         prediction=prediction,
         confidence=confidence,
         audit=audit,
-        outcome=_outcomes(gate, job, roles, rows, progress),
+        outcome=outcome,
         review=np.full(rows, -1),
         columns={name: join_columns([each[name] for each in columns]) for name in columns[0]},
     )
@@ -91,6 +93,14 @@ def monitor_table(
         )
         ends = summaries[-1].ends
     return findings(layout, gate.checksum, summaries, summaries, facts.take(order[-RECENT:]), watch)
+
+
+def _in_order(time: FloatArray, *contents: np.ndarray) -> IntArray:
+    """By time, and at random within one: a file may be sorted by outcome. Later rows move none."""
+    rows = pl.DataFrame([pl.Series(str(at), each) for at, each in enumerate(contents)])
+    rows = rows.with_columns(time=time).with_row_index().sort("time", *rows.columns)
+    lot = pl.struct("time", pl.int_range(pl.len()).over("time").alias("at"), pl.len().over("time"))
+    return rows.sort("time", lot.hash())["index"].to_numpy().astype(int)
 
 
 def _times(name: str, cells: pl.Series, timing: Timing) -> tuple[FloatArray, float]:

@@ -22,7 +22,11 @@ def read_experts(given: Any) -> list[Expert]:
         [given] = given
     file = isinstance(given, str | os.PathLike) and "=" not in Path(given).name
     people: Iterable[tuple[str, str]]
-    if (file and "," not in str(given)) or isinstance(given, pl.DataFrame) or is_pandas(given):
+    if (
+        (file and ("," not in str(given) or Path(given).is_file()))
+        or isinstance(given, pl.DataFrame)
+        or is_pandas(given)
+    ):
         frame = Sheet.read(given, ["name", "discipline"], None, None).frame
         wanted = find_columns(["name", "discipline"], frame.columns, "The table of experts")
         people = zip(*(tidy(as_text(frame[n])).fill_null("") for n in wanted), strict=True)

@@ -22,7 +22,10 @@ def read_policy(path: Path) -> Policy:
     """A key that is not known is an error: passing over it might drop a safeguard."""
     found = read_toml(path)
     if found.get("format", 1) != 1:
-        raise InputError(f"{path} is not of policy format 1. Upgrade signoff.")
+        raise InputError(
+            f"{path} is not of policy format 1. Write `format = 1` or, if it is newer, upgrade "
+            "signoff."
+        )
     try:
         return Policy.model_validate(found)
     except ValidationError as error:

@@ -36,6 +36,8 @@ Predictor = Callable[[Mapping[str, Column], int], FloatArray]
 _SLOPE = 5 * math.log(3)
 _TREES_IN_A_FOLD = 15
 _DEEP_LEAVES = 256
+_MOST_FEATURES = 200  # of a forest
+_TENTHS = np.arange(1, 10) / 10
 
 
 class PaperOptions(Record):
@@ -144,8 +146,21 @@ def _grown(
 ) -> tuple[list[Number | Category], float, list[Any]]:
     features, mean = fit_features(fitting), float(target.mean().round(9)) if len(target) else 0.0
     arrays, _ = encode(features, fitting.columns)
+    if len(features) > _MOST_FEATURES:
+        worth = [_explained(values, target - mean) for values in arrays]
+        kept = np.sort(np.argsort(worth, kind="stable")[-_MOST_FEATURES:]).tolist()
+        features, arrays = [features[at] for at in kept], [arrays[at] for at in kept]
     halves = grow_forest(arrays, categorical(features), target - mean, trees, leaves, seed)
     return features, mean, halves
+
+
+def _explained(values: FloatArray, centred: FloatArray) -> float:
+    """The sum of squares between a feature's values, or its tenths, less what chance gives."""
+    edges = np.unique(values)
+    edges = edges if len(edges) <= 64 else np.append(np.nanquantile(values, _TENTHS), np.inf)
+    bins = np.searchsorted(edges, values)
+    sizes, sums = np.bincount(bins), np.bincount(bins, centred)
+    return float(np.sum(sums[sizes > 0] ** 2 / sizes[sizes > 0] - centred.var()))
 
 
 def fit_tree(

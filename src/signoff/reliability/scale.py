@@ -100,7 +100,7 @@ def fit_answering(fitting: Cohort, roles: Roles, threshold: float | Literal["you
             f"{FEWEST_NAMED}. That part has {rows.patients} with a score."
         )
     edge = min(FEWEST_NAMED / rows.patients, 0.3)  # so that no knot is one patient's extreme
-    knots = round_edges(risk, _KNOTS.clip(edge, 1 - edge))
+    knots = round_edges(rows.once().probability, _KNOTS.clip(edge, 1 - edge))
     knots = knots if len(knots) > 1 else np.append(knots, knots[0] + max(abs(knots[0]), 1))
     log_odds = rising_log_odds(risk, rows.event, knots).round(6)
     at_threshold = rising_curve(np.array([sign * threshold]), knots, log_odds)

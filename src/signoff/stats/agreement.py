@@ -6,6 +6,7 @@ Every figure is NaN where it is undefined, as kappa is when all give one answer 
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from signoff.base.arrays import FloatArray
 
@@ -14,9 +15,9 @@ Level = Literal["nominal", "ordinal", "interval"]
 _TINY = 1e-12
 
 
-def ratio(above: FloatArray | float, below: FloatArray | float) -> FloatArray:
+def ratio(above: ArrayLike, below: ArrayLike) -> FloatArray:
     """A quotient, and NaN where there is nothing to divide by."""
-    return np.asarray(above / np.where(np.abs(below) > _TINY, below, np.nan))
+    return np.asarray(np.divide(above, np.where(np.abs(below) > _TINY, below, np.nan)))
 
 
 def observed_agreement(ratings: FloatArray) -> float:

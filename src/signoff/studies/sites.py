@@ -10,12 +10,15 @@ import polars as pl
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
 from signoff.base.errors import InputError, listed
+from signoff.base.records import FEWEST_NAMED
 from signoff.explanations.dictionary import entries_for
 from signoff.explanations.features import Feature, as_input, as_matrix
 from signoff.explanations.subject import MOST_FEATURES
 from signoff.icu.building import IDENTITY, OUTCOMES, repeats_others
+from signoff.icu.catalogue import CODED
 from signoff.reliability.leaks import check_leaks
-from signoff.tables.cells import Column, as_text, tidy
+from signoff.studies.patients import check_unnamed, keys_of, shuffled
+from signoff.tables.cells import Column, as_text, parse_column, tidy
 from signoff.tables.checks import check_repeats
 from signoff.tables.cohort import Cohort
 from signoff.tables.kinds import kind_of
@@ -46,7 +49,7 @@ class Named:
 
 @dataclass(frozen=True)
 class Site:
-    """Patients are shuffled, and a patient's rows are together."""
+    """Patients are shuffled. A patient's rows are together, and shuffled too."""
 
     name: str
     features: Sequence[Feature]
@@ -126,26 +129,29 @@ def read_sites(
     names = _feature_names(
         sheets, named, [*outcomes, patient, named.site, *named.labels], usual_features
     )
-    features, matrices = as_matrix(
-        sheets[::-1], entries_for(names, dictionary, first.frame.columns)
+    features, matrices = _folded(
+        *as_matrix(sheets[::-1], entries_for(names, dictionary, first.frame.columns))
     )
-    rng, sites, numbers = np.random.default_rng(seed), [], dict[tuple[str, str], int]()
+    sites, numbers = [], dict[tuple[str, str], int]()
+    # Two databases may give one number to two people. Any other tables may share patients.
+    built = all(each.own(name) for each in sheets for name in IDENTITY)
+    if patient is None:
+        check_unnamed(sheets, outcomes)
     for at, (sheet, matrix) in enumerate(zip(sheets, matrices[::-1], strict=True)):
         events = {name: _events(sheet, name, named) for name in outcomes}
-        source = _texts(sheet, "database")[0] if sheet.own("database") else ""
+        source = _texts(sheet, "database")[0] if built else ""
         labels = [n for n in (patient, named.site, *named.labels) if n and sheet.own(n)]
         ties = (_texts(sheet, name).rank("dense").to_numpy() for name in labels)
         order = np.lexsort([*ties, *events.values(), *matrix.T])  # so that the file's has no say
-        ids = pl.Series([f"{at + 1}-{place + 1}" for place in order.argsort()])
+        keys = ids = pl.Series([f"{at + 1}-{place + 1}" for place in order.argsort()])
         if patient and patient.lower() != NO_PATIENT:
-            if (ids := _texts(sheet, patient)).eq("").any():
-                raise InputError(f"Column {patient!r} is blank in some rows. Fill it in.")
+            ids, keys = _texts(sheet, patient), keys_of(sheet, patient)
         elif patient is None:
             columns = {n: sheet.column(n) for n in sheet.frame.columns if n not in outcomes}
             kinds = {name: kind_of(name, column) for name, column in columns.items()}
             check_repeats(Roles(), columns, kinds, events[outcomes[0]] == 1, None)
-        who = np.array([numbers.setdefault((source, id), len(numbers)) for id in ids[order]])
-        mixed = np.argsort(rng.permutation(len(numbers))[who], kind="stable")
+        who = np.array([numbers.setdefault((source, key), len(numbers)) for key in keys[order]])
+        mixed = shuffled(who, np.column_stack([matrix, *events.values()])[order], seed)
         texts = {PATIENT: ids, **{n: _texts(sheet, n) for n in named.labels if sheet.own(n)}}
         site = Site(
             source or _name_of(tables[at], at),
@@ -162,11 +168,10 @@ def read_sites(
             sites.append(site)
             continue
         values = _texts(sheet, named.site)[order]
-        sites += [
-            site.take((values == v).to_numpy(), f"{named.site} {v}")
-            for v in values.unique().sort()[: _MOST_SITES + 1]
-            if v
-        ]
+        for value in values.filter(values != "").unique().sort()[: _MOST_SITES + 1]:
+            part = site.take((values == value).to_numpy(), f"{named.site} {value}")
+            small = part.patients < FEWEST_NAMED
+            sites.append(replace(part, name=f"small site {len(sites) + 1}") if small else part)
     if not 0 < len(sites) <= _MOST_SITES:
         raise InputError(f"There must be 1 to {_MOST_SITES} sites. Check --site, or merge some.")
     alike = len({site.name for site in sites}) < len(sites)
@@ -193,14 +198,30 @@ def _feature_names(
             name
             for name in find_columns(names, first.frame.columns)
             if name_key(name) not in taken
+            and not name_key(name).endswith(CODED)
             and all(each.own(name) for each in sheets)
             and any(kind_of(name, each.column(name)) in ("number", "category") for each in sheets)
         ]
     if not 0 < len(names) <= MOST_FEATURES:
         raise InputError(
-            f"The tables share {len(names):,} features, and need 1 to {MOST_FEATURES}."
+            f"The tables share {len(names):,} features, and need 1 to {MOST_FEATURES}. Name them "
+            "with --features."
         )
     return names
+
+
+def _folded(
+    features: list[Feature], matrices: list[FloatArray]
+) -> tuple[list[Feature], list[FloatArray]]:
+    """With one level for all spellings of a value. The study's own models know no other."""
+    for at, feature in enumerate(features):
+        if feature.levels:
+            levels = parse_column(pl.Series([str(each) for each in feature.levels])).levels()
+            features[at] = replace(feature, levels=tuple(levels.labels), dtype=None)
+            codes = np.append(np.where(levels.codes < 0, np.nan, levels.codes), np.nan)
+            for matrix in matrices:
+                matrix[:, at] = codes[np.nan_to_num(matrix[:, at], nan=-1).astype(int)]
+    return features, matrices
 
 
 def _events(sheet: Sheet, name: str, named: Named) -> FloatArray:

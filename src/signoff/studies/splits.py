@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
+from signoff.stats.agreement import ratio
 from signoff.stats.binomial import Rate
 from signoff.stats.counts import Risks, Scored, steps_of
 from signoff.stats.planning import Forecast, plan_shares
@@ -25,6 +26,7 @@ class Judged:
 
     coverage: FloatArray
     error: FloatArray  # NaN where nothing is automatic
+    overall: FloatArray  # the error on both halves, of which the certifying one is a sample
 
 
 class Halves:
@@ -39,7 +41,8 @@ class Halves:
     def fixed(self, automatic: BoolArray) -> Judged:
         """A rule that is not certified."""
         other = ~self.first & automatic
-        return self._judged(other.sum(axis=1), (other & self._wrong).sum(axis=1))
+        overall = np.full(len(other), ratio(np.sum(automatic & self._wrong), automatic.sum()))
+        return self._judged(other.sum(axis=1), (other & self._wrong).sum(axis=1), overall)
 
     def yu(self, budget: float) -> Judged:
         shares = np.full(len(YU_CUTOFFS), DELTA / len(YU_CUTOFFS))
@@ -69,7 +72,9 @@ class Halves:
         passed = procedure(error.T, missed.T, shares[:, None]) > 0
         last = len(cutoffs) - 1 - passed[::-1].argmax(axis=0)
         at, some = (np.arange(len(last)), last), passed.any(axis=0)
-        return self._judged(other.error.size[at] * some, other.error.hits[at] * some)
+        size, hits = other.error.size[at], other.error.hits[at]
+        overall = ratio(hits + own.error.hits[at], (size + own.error.size[at]) * some)
+        return self._judged(size * some, hits * some, overall)
 
     def _risks(self, cutoffs: FloatArray, among: BoolArray) -> Risks:
         rows, last = self.rows, len(cutoffs)
@@ -84,9 +89,9 @@ class Halves:
         error = _Repeating(running(self._wrong), running(np.ones(len(steps), bool)))
         return Risks(error, _Repeating(running(rows.event & ~rows.prediction), events))
 
-    def _judged(self, automatic: IntArray, errors: IntArray) -> Judged:
+    def _judged(self, automatic: IntArray, errors: IntArray, overall: FloatArray) -> Judged:
         judging = len(self.rows.event) - self.certifying
-        return Judged(automatic / judging, errors / np.where(automatic, automatic, np.nan))
+        return Judged(automatic / judging, ratio(errors, automatic), overall)
 
 
 class _Repeating(Rate):

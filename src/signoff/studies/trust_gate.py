@@ -41,8 +41,8 @@ _CAPTIONS = {
         "Table 6. Certified thresholds",
         "One random half of the held-out patients certifies, at 95%, and the other judges. Ranges "
         "hold 95% of the splits. The judging half is a sample too, so a true certificate can be "
-        "over its budget there. signoff's test is planned on the training rows' out-of-fold "
-        "predictions.",
+        "over its budget there; on both halves together, that should happen in at most 5%. "
+        "signoff's test is planned on the training rows' out-of-fold predictions.",
     ),
     "table6_scenarios": (
         "Certified thresholds in every scenario",

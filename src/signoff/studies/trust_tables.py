@@ -146,6 +146,7 @@ def _certificate(rule: str, budget: float | None, judged: Judged) -> Row:
         **spread("Error", judged.error[judged.coverage > 0]),
         "Splits with none %": np.mean(judged.coverage == 0),
         "Splits over budget %": None if budget is None else np.mean(judged.error > budget),
+        "On both halves %": None if budget is None else np.mean(judged.overall > budget),
     }
 
 

@@ -118,6 +118,10 @@ def _batches(
             ) from None
         if isinstance(error, UnicodeError) or "UTF8" in str(error):
             raise InputError(_undecodable(path)) from None
+        if "straddl" in str(error):
+            raise InputError(
+                f"A row of {path} is over 2 MB. Shorten it, or close its quote."
+            ) from None
         raise
     # A quote left open in the last column takes in every row after it, and the parser agrees.
     last = (frame[-1, -1] if frame.height else None) or ""

@@ -19,7 +19,8 @@ SMALL_CATEGORY = 30  # distinct values, at most
 _ID_WORDS = {"id", "nbr", "mrn", "key", "uuid", "guid", "pid", "csn", "identifier", "index", "code"}
 _ID_ENDING = re.compile(
     r"(patient|pat|subject|person|stay|visit|encounter|admission|hadm|case|record|row|order|"
-    r"account|hosp|hospital|site|ward|unit|study|unique|uniquep|nhs)(id|no|num|number)$"
+    r"account|hosp|hospital|site|ward|unit|study|unique|uniquep|nhs|type|source|"
+    r"disposition)(id|no|num|number)$"
 )
 _SUFFIX = "(id|identifier|nbr|nr|no|num|number|key|code|ref|uuid|hash|name)"
 _PERSON = re.compile(
@@ -111,6 +112,7 @@ def _kind_of_numbers(name: str, column: Column, filled: int) -> Kind:
     if many and (
         (len(values) > max(0.9 * filled, min(0.99 * filled, 2000)) and whole)
         or np.median(values) >= 1e8
+        or (whole and max(np.ptp(values), 1e5) <= values[0])  # a counter, even if rows repeat
     ):
         return "identifier"
     return "number"

@@ -290,6 +290,8 @@ def _choose_features(
             unused[name] = "is the key of the outcomes file"
         elif roles.features is None and name_key(name) in ("died", "prolonged_stay"):
             unused[name] = "is another outcome; name it in --features if it is known in time"
+        elif roles.features is None and name_key(name).endswith("_discharge_coded"):
+            unused[name] = "is from discharge codes; name it in --features if it is known in time"
         elif kind not in _NOT_A_FEATURE:
             features[name] = kind
         elif roles.features is not None and kind != "empty":

@@ -17,6 +17,8 @@ def name_key(name: str) -> str:
     >>> name_key(" Heart Rate") == name_key("heart_rate")
     True
     """
+    if name.isascii() and name.isalnum():
+        return name.lower()
     plain = unicodedata.normalize("NFKC", name).replace("\ufeff", "").replace("\u200b", "")
     return re.sub(r"[\s_]+", "_", plain.strip().casefold())
 

@@ -1,7 +1,9 @@
 """A table that is small enough to hold whole, with its cells as they came."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -30,13 +32,22 @@ class Sheet:
         frames, marks, _ = zip(*marked_batches(source), strict=True)
         return cls(table, pl.concat(frames), source.all_text, marks[-1])
 
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self.frame.columns:
+            found[name_key(name)].append(name)
+        return dict(found)
+
     def own(self, name: str) -> str | None:
         """The table's spelling of a name, if it has such a column."""
-        present = name_key(name) in map(name_key, self.frame.columns)
-        return find_columns([name], self.frame.columns)[0] if present else None
+        return self._found(name) if name_key(name) in self._spellings else None
+
+    def _found(self, name: str) -> str:
+        return find_columns([name], self._spellings.get(name_key(name)) or self.frame.columns)[0]
 
     def column(self, name: str, missing: Collection[str] = MISSING) -> Column:
-        [own] = find_columns([name], self.frame.columns)
+        own = self._found(name)
         return parse_column(self.frame[own], self.mark(own), missing=missing)
 
     def mark(self, name: str) -> DecimalMark:
@@ -44,7 +55,7 @@ class Sheet:
 
     def cells(self, name: str) -> tuple[FloatArray | list[Any], Any]:
         """Numbers, or else the values as a model knows them; and their type, if they have one."""
-        [own] = find_columns([name], self.frame.columns)
+        own = self._found(name)
         cells, pandas = self.frame[own], self.given
         if is_pandas(pandas):
             series: Any = pandas.iloc[:, self.frame.columns.index(own)]  # type: ignore[union-attr]

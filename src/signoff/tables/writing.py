@@ -97,7 +97,11 @@ def _write_workbook(path: Path, frames: Iterable[pl.DataFrame], all_text: bool, 
 
     import xlsxwriter
 
-    plain_number = re.compile(_PLAIN_NUMBER)
+    plain_number, held = re.compile(_PLAIN_NUMBER), []
+    for frame in frames:  # counting is quick, and writing slow
+        held.append(frame)
+        if sum(map(len, held)) > _EXCEL_ROWS:
+            raise InputError(f"xlsx holds {_EXCEL_ROWS:,} rows. Write CSV or Parquet.")
     # Rows wait in a scratch folder beside the result, not in one that others share.
     with (
         tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch,
@@ -129,9 +133,7 @@ def _write_workbook(path: Path, frames: Iterable[pl.DataFrame], all_text: bool, 
 
         written = 0
         try:
-            for index, frame in enumerate(frames):
-                if written + frame.height > _EXCEL_ROWS:
-                    raise InputError(f"xlsx holds {_EXCEL_ROWS:,} rows. Write CSV or Parquet.")
+            for index, frame in enumerate(held):
                 for column, name in enumerate(frame.columns if index == 0 else ()):
                     put(0, column, name)
                 for cells in flat(frame).iter_rows():
