@@ -1,6 +1,8 @@
 # The embedder of `trust` needs onnxruntime, which has no build for Python 3.15 yet.
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+# Only what is imported gets compiled, and only once.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint docs fuzz bench
 
@@ -8,7 +10,6 @@ demo: .venv/core.installed
 	$(BIN)/signoff demo --overwrite
 
 test: .venv/test.installed
-	$(BIN)/python -m compileall -q src benchmarks
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: .venv/lint.installed
@@ -30,5 +31,5 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/%.installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".$(if $(filter core,$*),,[$*])"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".$(if $(filter core,$*),,[$*])"
 	touch $@

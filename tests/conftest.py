@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -20,6 +21,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The imported libraries stay, so the collector need not walk through them again and again."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def lacking(what):

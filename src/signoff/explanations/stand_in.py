@@ -12,6 +12,7 @@ from signoff.explanations.models import Model
 from signoff.reliability.boosting import mimic
 from signoff.stats.recalibration import expit, logit
 
+_MOST_PATIENTS = 100_000
 _FEWEST_ROWS = 200
 _FOLDS = 5  # one stops the fitting, and one judges it
 _NEAR = 1.0  # log-odds
@@ -40,7 +41,8 @@ def fit_stand_in(
             f"A stand-in for the model needs {_FEWEST_ROWS} rows with a probability, and there are "
             f"{len(chance)}. Give more with --reference, or give the --model itself."
         )
-    fold = np.random.default_rng(seed).permutation(patient.max() + 1)[patient] % _FOLDS
+    lot = np.random.default_rng(seed).permutation(patient.max() + 1)[patient]
+    fold = np.where(lot < _MOST_PATIENTS, lot % _FOLDS, -1)
     target, held = logit(chance.clip(1e-4, 1 - 1e-4)), fold == 0
     levels = [at for at, feature in enumerate(features) if feature.levels is not None]
     booster = mimic(matrix, levels, target, fold > 1, fold == 1, seed)

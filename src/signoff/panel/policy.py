@@ -23,8 +23,8 @@ def read_policy(path: Path) -> Policy:
     found = read_toml(path)
     if found.get("format", 1) != 1:
         raise InputError(
-            f"{path} is not of policy format 1. Write `format = 1` or, if it is newer, upgrade "
-            "signoff."
+            f"{path} is not of policy format 1. Upgrade signoff or, for this one, write "
+            "`format = 1` with no quotes."
         )
     try:
         return Policy.model_validate(found)

@@ -42,7 +42,7 @@ def tree_profiles(
     profiles, path = [], [Profile()]
     for node, profile, depth in nodes:
         parent, path[depth + 1 :] = path[depth], [profile]
-        own = rows.take(profile.holds(test.columns))
+        own = rows.take(np.flatnonzero(profile.holds(test.columns)))
         kept = own.kept()
         lost = RATES[(kept == 0) | (kept < lost_below * len(test))]
         new = tuple(each for each in profile.conditions if each not in parent.conditions)

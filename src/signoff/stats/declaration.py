@@ -42,7 +42,7 @@ class Declared:
     prediction: BoolArray
     event: BoolArray
 
-    def take(self, rows: BoolArray) -> Declared:
+    def take(self, rows: BoolArray | IntArray) -> Declared:
         return Declared(
             self.step[rows], self.probability[rows], self.prediction[rows], self.event[rows]
         )
@@ -81,25 +81,31 @@ def bands_by_rate(
     """Pointwise 95% bands around `exact`, by a Bayesian bootstrap of patients.
 
     Half a row is added to each cell of the confusion table, as Jeffreys' prior does, and half an
-    error to the Brier score, so that a rate with no error still has a band. AUC and AUPRC are
-    resampled on binned probabilities.
+    error to the Brier score, so that a rate with no error still has a band. Probabilities are
+    binned for the resampling.
     """
-    binned = quantile_bins(rows.probability, rows.probability[rows.event], 40).astype(float)
-    ranks = _Ranks.of(rows, np.unique(binned[rows.event]), binned)
+    binned = quantile_bins(rows.probability, rows.probability[rows.event], 40)
     rng = np.random.default_rng(seed)
     priors = rng.standard_gamma(0.5, (REPLICATES, 4, 1))
+    alike = (rows.step, binned, (200 * rows.probability).astype(int), rows.prediction, rows.event)
+    cell = np.ravel_multi_index(alike, (STEPS, 99, 201, 2, 2))
+    at, count, weights = reweightings(cell, patient, rng)
+    values, few_rows = np.unique(binned[rows.event]).astype(float), rows.take(at)
+    ranks = _Ranks.of(few_rows, values, binned[at].astype(float))
     drawn = np.array(
         [
             _assemble(
-                _confusion(rows, weight) + prior,
+                _confusion(few_rows, weight) + prior,
                 ranks.metrics(weight, 0, STEPS),
-                _brier(rows, weight, prior[1, 0]),
+                _brier(few_rows, weight, prior[1, 0]),
             )
-            for prior, weight in zip(priors, reweightings(len(binned), patient, rng), strict=True)
+            for prior, weight in zip(priors, weights, strict=True)
         ]
     )
+    # What the binning itself changes is taken back.
+    drawn[:, METRICS.index("brier")] += _brier(rows, None) - _brier(few_rows, count)
     ranking = [METRICS.index("auc"), METRICS.index("auprc")]
-    drawn[:, ranking] += exact[ranking] - ranks.metrics(None, 0, STEPS)
+    drawn[:, ranking] += exact[ranking] - ranks.metrics(count, 0, STEPS)
     right_no, missed, alarms, found = _confusion(rows, None)
     few = np.minimum(found + missed, right_no + alarms) < _FEWEST_FOR_BAND
     for index in ranking:

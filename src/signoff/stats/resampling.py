@@ -10,13 +10,19 @@ REPLICATES = 200
 
 
 def reweightings(
-    rows: int, patient: IntArray | None, rng: np.random.Generator
-) -> Iterator[FloatArray]:
-    """A random weight for each row, `REPLICATES` times."""
-    which = None if patient is None else np.unique(patient, return_inverse=True)[1]
-    for _ in range(REPLICATES):
-        weight = rng.standard_exponential(rows)
-        yield weight if which is None else weight[which]
+    cell: IntArray, patient: IntArray | None, rng: np.random.Generator
+) -> tuple[IntArray, FloatArray, Iterator[FloatArray]]:
+    """Some rows, how many each stands for, and their random weights, `REPLICATES` times.
+
+    Rows of one `cell` count alike. If patients do not repeat, one stands for all, since a sum of
+    exponential weights is a gamma one.
+    """
+    if patient is None:
+        _, rows, count = np.unique(cell, return_index=True, return_counts=True)
+        return rows, count.astype(float), (rng.standard_gamma(count) for _ in range(REPLICATES))
+    known, which = np.unique(patient, return_inverse=True)
+    weights = (rng.standard_exponential(len(known))[which] for _ in range(REPLICATES))
+    return np.arange(len(cell)), np.ones(len(cell)), weights
 
 
 def banded(exact: FloatArray, drawn: FloatArray) -> tuple[FloatArray, FloatArray]:

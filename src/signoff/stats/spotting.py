@@ -43,7 +43,15 @@ def areas_with_intervals(
     exact = np.array([areas_of(score, wrong) for score in scores])
     binned = [quantile_bins(-score, -score[wrong], 100) for score in scores]
     shift = exact - [areas(place, wrong) for place in binned]
-    weights = reweightings(len(wrong), patient, np.random.default_rng(seed))
-    drawn = np.array([[areas(place, wrong, weight) for place in binned] for weight in weights])
+    rng = np.random.default_rng(seed)
+
+    def replicates(places: Sequence[IntArray]) -> FloatArray:
+        at, _, weights = reweightings(2 * places[0] + wrong, patient, rng)
+        own = [(place[at], wrong[at]) for place in places]
+        return np.array([[areas(*each, weight) for each in own] for weight in weights])
+
+    # Patients' weights serve every score, and those of pooled rows only their own.
+    together = [[place] for place in binned] if patient is None else [binned]
+    drawn = np.concatenate([*map(replicates, together)], axis=1)
     few = min(wrong.sum(), (~wrong).sum()) < _FEWEST_FOR_INTERVAL
     return exact, *banded(exact, np.where(few, np.nan, drawn + shift).clip(0, 1))
