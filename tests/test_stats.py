@@ -166,7 +166,7 @@ def test_recalibration_is_logistic_regression_when_rows_are_many():
     rng = np.random.default_rng(0)
     risk = expit(rng.normal(-2, 1.5, 100_000))
     event = rng.random(len(risk)) < expit(0.8 + 0.6 * logit(risk))
-    oracle = LogisticRegression(C=1e9, tol=1e-8).fit(logit(risk)[:, None], event)
+    oracle = LogisticRegression(alpha=1e-9, tol=1e-8).fit(logit(risk)[:, None], event)
     expected = [oracle.intercept_[0], oracle.coef_[0, 0]]
     assert recalibrate(risk, event).coefficients == pytest.approx(expected, abs=2e-3)
 
