@@ -1,5 +1,5 @@
 # The embedder of `trust` needs onnxruntime, which has no build for Python 3.15 yet.
-PYTHON ?= python$(shell cat .python-version)
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 # Only what is imported gets compiled, and only once.
 unexport PYTHONDONTWRITEBYTECODE

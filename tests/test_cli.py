@@ -41,7 +41,9 @@ def test_help_imports_no_numeric_library(words):
     assert not imported & {"numpy", "polars", "pyarrow", "scipy", "lightgbm"}
 
 
-@pytest.mark.parametrize("name", ["certify", "audit", "validate", "explain", "trust"])
+@pytest.mark.parametrize(
+    "name", ["certify", "audit", "validate", "explain", "trust", "monitor", "cohort"]
+)
 def test_the_command_and_the_function_have_the_same_options_and_defaults(name):
     ours = inspect.signature(getattr(signoff, name)).parameters
     theirs = inspect.signature(getattr(main, name)).parameters

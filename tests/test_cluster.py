@@ -1,12 +1,15 @@
 """Parquet in parts: on one machine, and on real Dask workers."""
 
 import json
+from contextlib import ExitStack
 
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import signoff
-from benchmarks.servers import Dask
+from benchmarks.servers import Dask, Service
 from signoff.studies.demo import simulated_cohort
 
 
@@ -61,6 +64,33 @@ def test_a_cluster_gives_the_same_even_when_a_worker_is_killed(
     assert tally.rows == len(expected)
     assert pl.read_parquet(tmp_path / "out").equals(expected)
     assert not list(tmp_path.rglob(".*"))
+
+
+def test_a_batch_the_service_and_a_cluster_agree_on_any_rows(learned, gate_file, tmp_path):
+    with signoff.open_log(tmp_path / "log.db") as log:
+        key = log.new_key("decide")
+    usual = simulated_cohort(30, seed=2).drop("patient_id").cast(pl.String).to_dicts()
+    odd = st.sampled_from([None, "NA", "pending", "-1", "0", "1e9", "0.5", "12%", " YES ", "é"])
+    edits = st.dictionaries(st.sampled_from(learned.gate.columns), odd, max_size=2)
+
+    @settings(max_examples=12)
+    @given(st.lists(edits, min_size=30, max_size=30), st.integers(1, 29))
+    def agree(edits, cut):
+        rows = pl.DataFrame([row | edit for row, edit in zip(usual, edits, strict=True)])
+        rows, names = rows.cast(pl.String), ["decision", "prediction", "confidence", "reason"]
+        for at, part in enumerate((rows[:cut], rows[cut:])):
+            part.write_parquet(tmp_path / "in" / f"{at}.parquet", mkdir=True)
+        out, expected = tmp_path / "out.parquet", learned.gate.decide(rows)[names].to_dicts()
+        signoff.decide_file(
+            learned.gate, tmp_path / "in", out, cluster=dask.address, overwrite=True
+        )
+        assert pl.read_parquet(out)[names].to_dicts() == expected
+        assert [{n: each[n] for n in names} for each in service.decide(rows.to_dicts())] == expected
+
+    with ExitStack() as running:
+        running.callback((dask := Dask(1)).close)
+        running.callback((service := Service(gate_file, tmp_path / "log.db", key=key)).kill)
+        agree()
 
 
 def test_what_cannot_be_done_in_parts_is_named_and_nothing_is_lost(learned, tmp_path):

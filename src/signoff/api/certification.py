@@ -146,7 +146,10 @@ def certify(
     if max_error == 1:
         raise InputError("--max-error is 1. It must be a share below 1, such as 0.01 for 1%.")
     if rate is not None and method == "bonferroni":
-        raise InputError("--rate fixes one cutoff, so --method bonferroni has none to choose.")
+        raise InputError(
+            "--rate fixes one cutoff, so --method bonferroni has none to choose. Leave out one "
+            "of them."
+        )
     max_error = 1.0 if max_error is None else max_error
     options = checked(
         Options,

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from signoff.api.inputs import configurable
 from signoff.api.outputs import RESULTS_FILE, Reported
-from signoff.base.errors import InputError
+from signoff.base.errors import NO_ROWS, InputError
 from signoff.base.extras import need
 from signoff.base.options import checked
 from signoff.explanations.exchange import Tables, as_tables
@@ -144,7 +144,7 @@ def explain(
     patients = Sheet.read(table, wanted, encoding, sheet)
     typical = None if reference is None else Sheet.read(reference, wanted, encoding, None)
     if not (count := len(patients.frame)):
-        raise InputError("The table has a header but no rows.")
+        raise InputError(NO_ROWS)
     places = places_of(f"1-{count}" if rows is None else rows, "rows", count, MOST_ROWS)
     chosen = None if show is None else places_of(show, "show", count, _MOST_SHOWN)
     places = places if chosen is None else np.union1d(places, chosen)
@@ -174,5 +174,7 @@ def earlier_run(explanations: Explanations | str | os.PathLike[str] | None) -> E
         try:
             results = Explained.model_validate_json((folder / RESULTS_FILE).read_bytes())
         except OSError, ValidationError:
-            raise InputError(f"{folder} is not a folder that explain wrote.") from None
+            raise InputError(
+                f"{folder} is not a folder that explain wrote. Give the --out of that run."
+            ) from None
     return Earlier(results, *(Sheet.read(each, [], "utf-8", None) for each in tables))

@@ -108,7 +108,9 @@ def score_panel(
     progress("Scoring", 0.0)
     if is_study(study):
         if by is not None or cutoff is not None:
-            raise InputError("A study's --by and --cutoff were fixed when it was made.")
+            raise InputError(
+                "A study's --by and --cutoff were fixed when it was made. Leave them out."
+            )
         results = _of_study(Study(study), weights, targets)  # type: ignore[arg-type]
     else:
         cutoffs = read_cutoffs(cutoff)
@@ -126,7 +128,9 @@ def ruling_for(
 ) -> tuple[Ruling, Aside]:
     """For `certify`: what the policy rules, and the patients who must stay out of the test."""
     if panel is None or policy is None:
-        raise InputError("--panel and --policy go together: the policy makes a budget of a study.")
+        raise InputError(
+            "--panel and --policy go together: the policy makes a budget of a study. Give both."
+        )
     if not is_study(panel):
         raise InputError(
             "--panel must be a study that `panel new` made, since only that knows which patients "
@@ -154,7 +158,9 @@ def _of_study(study: Study, weights: Weights, targets: Targets) -> PanelResults:
         steps, experts = changes.steps(), changes.experts()
     table = ratings_table(study, steps, experts)
     if table["acceptable"].is_null().all():
-        raise InputError(f"No case of {study.path.name} is rated yet.")
+        raise InputError(
+            f"No case of {study.path.name} is rated yet. `panel status` shows what is next."
+        )
     results, design = score(ratings_of(study, table), weights, targets), study.design
     about = {"title": design.title, "simulated": design.simulated, "shown": design.shown}
     unfinished = len(status_of(study, steps, experts).unfinished)

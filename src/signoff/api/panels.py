@@ -92,7 +92,9 @@ class Panel(os.PathLike[str]):
             for each in (sorted(path.glob("[!~.]*.[xX][lL][sS][xX]")) if path.is_dir() else [path])
         ]
         if not paths:
-            raise InputError("There is no xlsx workbook to import.")
+            raise InputError(
+                "There is no xlsx workbook to import. Give the filled files, or their folder."
+            )
         return workbooks.import_workbooks(self.study, paths)
 
     def ratings(self) -> pl.DataFrame:

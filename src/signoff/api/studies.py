@@ -178,7 +178,10 @@ def study_med3pa(
     )
     for name, where in ((period, sites[:1]), (hospital, sites[1:] or sites)):
         if name is not None and not any(name in each.texts for each in where):
-            raise InputError(f"There is no column {name!r} where it is needed.")
+            raise InputError(
+                f"There is no column {name!r} where it is needed. The first table gives "
+                "--period, and the others --hospital."
+            )
     other = None
     if illustration is not None:
         if illustration_outcome is None:

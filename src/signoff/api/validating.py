@@ -103,7 +103,10 @@ def validate(
     """
     gate = gate if isinstance(gate, Gate) else load_gate(gate)
     if not gate.certified:
-        raise InputError("The gate is not certified, so it has no budget to validate.")
+        raise InputError(
+            "The gate is not certified, so it has no budget to validate. See the advice in its "
+            "report."
+        )
     delta = gate.certificate.delta if delta is None else delta
     stored = gate.provenance.roles
     bare = stored.model_copy(update={"positive": None, "negative": None, "ignore": ()})

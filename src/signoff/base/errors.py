@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+NO_ROWS = "The table has a header but no rows. Export it again, with its patients."
+
 
 class InputError(ValueError):
     """A file or an option cannot be used. The message says what was found and what to do."""

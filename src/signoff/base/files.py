@@ -33,10 +33,7 @@ def whole_file(path: Path, *, private: bool = False) -> Iterator[Path]:
         yield draft
         draft.replace(path)
     except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Check the disk's room and your "
-            "rights, or choose another --out."
-        ) from error
+        raise _unwritable(path, error) from error
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -72,10 +69,14 @@ def whole_folder(path: Path, pattern: str, *, overwrite: bool, keep: bool) -> It
                 path.rename(old)
             draft.rename(path)
     except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Check the disk's room and your "
-            "rights, or choose another --out."
-        ) from error
+        raise _unwritable(path, error) from error
     finally:
         for each in (draft, old):
             shutil.rmtree(each, ignore_errors=True)
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write {path}: {error.strerror or error}. Check the disk's room and your rights, "
+        "or choose another --out."
+    )

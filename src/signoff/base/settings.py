@@ -64,7 +64,7 @@ def read_settings(
             )
             raise InputError(f"{file} has {key!r}, which is not an option.{near}")
         if name in settings:
-            raise InputError(f"{file} gives {name!r} twice.")
+            raise InputError(f"{file} gives {name!r} twice. Remove one.")
         if name in _SWITCHES and not isinstance(value, bool):
             raise InputError(f"In {file}, {key!r} must be true or false, with no quotes.")
         if (

@@ -94,13 +94,16 @@ def _read(dictionary: Any) -> dict[str, Entry]:
                 None if np.isnan(each.numbers[at]) else each.numbers[at] for each in (low, high)
             ]
             if low.unreadable[at] or high.unreadable[at] or low.numbers[at] > high.numbers[at]:
-                raise InputError(f"The dictionary's range of {name!r} is not two rising numbers.")
+                raise InputError(
+                    f"The dictionary's range of {name!r} is not two rising numbers. Mend its low "
+                    "and high."
+                )
             if flag.lower() not in _YES | _NO:
                 raise InputError(
                     f"The dictionary's 'sensitive' is {flag!r} for {name!r}. Write yes or no."
                 )
             if name_key(name) in entries:
-                raise InputError(f"The dictionary lists {name!r} twice.")
+                raise InputError(f"The dictionary lists {name!r} twice. Remove one.")
             if name:
                 entries[name_key(name)] = Entry(
                     column=name,

@@ -104,10 +104,11 @@ def texts_in(cells: pl.Series) -> tuple[pl.Series, BoolArray]:
     texts = as_text(cells).fill_null("").str.strip_chars()
     has = ~texts.str.to_lowercase().is_in(list(MISSING)).to_numpy()
     if not has.any():
-        raise InputError(f"Column {cells.name!r} holds no text.")
+        raise InputError(f"Column {cells.name!r} holds no text. Check --text.")
     if (lengths := texts.str.len_chars().to_numpy()).max() > LONGEST_TEXT:
         raise InputError(
-            f"The text of row {lengths.argmax() + 1:,} is over {LONGEST_TEXT:,} characters."
+            f"The text of row {lengths.argmax() + 1:,} is over {LONGEST_TEXT:,} characters. "
+            "Shorten it."
         )
     return texts, has
 
@@ -133,7 +134,10 @@ def _attributions(table: Sheet, features: Sequence[Feature], rows: int) -> Float
     places = places_in(table, ROW, rows) if ROW in names else np.arange(rows)
     known = [at for at, feature in enumerate(features) if name_key(feature.entry.column) in names]
     if not known:
-        raise InputError("The attributions have no column named after a feature of the table.")
+        raise InputError(
+            "The attributions have no column named after a feature of the table. Name each as "
+            "in the table."
+        )
     shares = np.full((rows, len(features)), np.nan)
     for at in known:
         column = table.column(name := features[at].entry.column)

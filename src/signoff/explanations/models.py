@@ -51,7 +51,10 @@ class Model:
             )
         chance = found.reshape(rows, -1)[:, -1]
         if not ((chance >= 0) & (chance <= 1)).all():
-            raise InputError("The model gave values that are not probabilities from 0 to 1.")
+            raise InputError(
+                "The model gave values that are not probabilities from 0 to 1. Give one that "
+                "predicts the chance of the event."
+            )
         return 1 - chance if self.flipped else chance
 
 

@@ -107,7 +107,9 @@ def subject_of(
         options.seed,
     )
     if not (scored := ~np.isnan(told)).any():
-        raise InputError("None of the rows to explain has a probability.")
+        raise InputError(
+            "None of the rows to explain has a probability. Check --probability and --rows."
+        )
     unscored = int(np.count_nonzero(~scored))
     numbers = places[scored] + 1
     return Subject(
@@ -125,7 +127,10 @@ def feature_names(
     columns = table.frame.columns
     named = None if asked.features is None else split_names(asked.features, columns)
     if known is not None and named is not None and len(named) != len(known):
-        raise InputError(f"The model has {len(known)} features, and --features names {len(named)}.")
+        raise InputError(
+            f"The model has {len(known)} features, and --features names {len(named)}. List them "
+            "all, in its order."
+        )
     if known is not None and (named is None or {*map(name_key, named)} == {*map(name_key, known)}):
         names = find_columns(known, columns)
     elif named is not None:

@@ -121,7 +121,10 @@ def _check_learnable(name: str, cohort: Cohort, fitting: int) -> None:
             f"to fit on. The table has {cohort.patients:,}. Use --confidence model."
         )
     if name in _PAPER and not cohort.features:
-        raise InputError(f"--confidence {name} learns from features alone, and the table has none.")
+        raise InputError(
+            f"--confidence {name} learns from features alone, and the table has none. Add some, "
+            "or use --confidence model."
+        )
 
 
 def _fit(

@@ -64,7 +64,10 @@ class Decider:
         stays = self.gate.rule.intake.stays is not None
         names = dict.fromkeys(name for row in rows for name in row) if stays else self._needed
         if len(names) * len(rows) > _MOST_CELLS:
-            raise InputError(f"The limit is {_MOST_CELLS:,} for the rows times their columns.")
+            raise InputError(
+                f"The limit is {_MOST_CELLS:,} for the rows times their columns. Send fewer at a "
+                "time."
+            )
         table = pl.DataFrame({n: series_of([row.get(n) for row in rows]) for n in names})
         for frame, decided in decided_batches(self.gate.job(table, as_of=asked.as_of)):
             own = rows[start : (start := start + len(frame))]

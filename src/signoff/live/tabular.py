@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
-from signoff.base.errors import InputError, counted
+from signoff.base.errors import NO_ROWS, InputError, counted
 from signoff.gate.batch import Job, decided_batches
 from signoff.gate.gate import Gate
 from signoff.live.findings import RECENT, Monitored, findings
@@ -62,7 +62,7 @@ def monitor_table(
         np.concatenate, zip(*parts, strict=True)
     )
     if not (rows := len(audit)):
-        raise InputError("The table has a header but no rows.")
+        raise InputError(NO_ROWS)
     cells, time, due = pl.concat(raw), np.full(rows, np.nan), rows
     if timing.audited:
         audit = audit & _marked(timing.audited, cells[:, -1])

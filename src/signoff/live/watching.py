@@ -47,7 +47,10 @@ class Watcher:
             stored = self._cursor is None and self.store.select("SELECT * FROM summaries")
             state = self.store.state()
             if not state.gate:
-                raise InputError(f"No gate has run in {self.store.database.name} yet.")
+                raise InputError(
+                    f"No gate has run in {self.store.database.name} yet. Check --db, or run "
+                    "`signoff gate deploy`."
+                )
             self._layouts = {n: self._layouts.get(n) or Layout(g) for n, g in state.gates.items()}
             if stored:
                 self._load(stored)

@@ -31,7 +31,7 @@ def answer_step(study: Study, expert: str, key: str, sent: Mapping[str, str]) ->
     with study.transaction(writing=True) as changes:
         step = next((each for each in changes.steps(expert) if each.key == key), None)
         if step is None:
-            raise InputError("That step is not one of yours.")
+            raise InputError("That step is not one of yours. Open your own link again.")
         answer(study, changes, step, sent, timed=True)
 
 
@@ -64,7 +64,7 @@ def answer(
 ) -> bool:
     """Lock a step. False if it was locked already, with the same answers."""
     if step.shown is None:
-        raise InputError("This step is not open yet.")
+        raise InputError("This step is not open yet. Finish the earlier ones first.")
     response = response_to(fields_of(step.kind, study.design), sent)
     if step.response is not None:
         if step.response != response:

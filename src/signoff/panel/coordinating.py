@@ -91,7 +91,10 @@ def recalibrate(study: Study) -> int:
         busy = {step.expert for step in steps if step.response is None}
         ready = [each.name for each in changes.experts() if each.token and each.name not in busy]
         if not ready:
-            raise InputError("Nobody has finished the present round of calibration yet.")
+            raise InputError(
+                "Nobody has finished the present round of calibration yet. `panel status` shows "
+                "who is due."
+            )
         references = [case for case in study.cases.values() if case.reference]
         changes.add(calibration_steps(references, ready, 1 + max(step.round for step in steps)))
     return len(ready)

@@ -64,5 +64,7 @@ def checked_options(options: Sequence[str]) -> tuple[str, ...]:
             f"The answers are {listed(options) or 'none'}. There must be 2 to {MOST_OPTIONS}."
         )
     if len({label_key(option) for option in options}) < len(options):
-        raise InputError(f"Two of the answers {listed(options)} differ only in spelling.")
+        raise InputError(
+            f"Two of the answers {listed(options)} differ only in spelling. Keep one of them."
+        )
     return tuple(options)

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from signoff.base.errors import InputError, listed
+from signoff.base.errors import NO_ROWS, InputError, listed
 from signoff.base.options import PositiveShare
 from signoff.base.records import Record, now
 from signoff.explanations.dictionary import entries_for
@@ -70,7 +70,7 @@ def make_study(
     """Only the part that is set aside has a say in which cases are drawn, and in their groups."""
     names = sheet.frame.columns
     if not len(sheet.frame):
-        raise InputError("The table has a header but no rows.")
+        raise InputError(NO_ROWS)
     named = named.model_copy(update={"text": tuple(split_names(named.text, names))})
     entries = dict(zip(names, entries_for(names, dictionary, names), strict=True))
     answers = read_answers(sheet, named, earlier)
@@ -165,7 +165,7 @@ def _check_size(plan: Plan, retests: int, experts: int, methods: int) -> None:
     if experts * plan.cases > _MOST_RATINGS or experts > 1000 or methods > 20:
         raise InputError(
             f"The limits are 20 methods, 1,000 experts, and "
-            f"{_MOST_RATINGS:,} for experts times --cases."
+            f"{_MOST_RATINGS:,} for experts times --cases. Ask for fewer."
         )
 
 
@@ -190,7 +190,9 @@ def _own_references(sheet: Sheet, named: Named, usual: Material) -> list[Case]:
     rationales, told = texts_in(sheet.frame[own["rationale"]])
     if not (whole := material.eligible & told).all():
         needs = listed(dict.fromkeys([said, *texts.values(), "rationale"]))
-        raise InputError(f"Row {whole.argmin() + 1} of --reference lacks one of {needs}.")
+        raise InputError(
+            f"Row {whole.argmin() + 1} of --reference lacks one of {needs}. Fill it in."
+        )
     theirs, ours = (digests([column for _, column in m.shown]) for m in (material, usual))
     if len(np.unique(ours)) > 0.9 * len(ours) and (twins := np.isin(theirs, ours)).any():
         raise InputError(

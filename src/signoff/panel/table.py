@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
-from signoff.base.errors import InputError, listed
+from signoff.base.errors import NO_ROWS, InputError, listed
 from signoff.panel.design import DIMENSIONS, OPTIONAL, RUBRIC
 from signoff.panel.labels import YES_NO, checked_options, places_among
 from signoff.panel.ratings import Ratings, Sitting
@@ -80,7 +80,7 @@ def read_ratings(
     """docs/panel.md lists the columns. `cutoffs` may have one for `acceptable` itself."""
     find_columns(NEEDED, sheet.frame.columns)
     if not len(sheet.frame):
-        raise InputError("The table has a header but no rows.")
+        raise InputError(NO_ROWS)
     by = split_names(by, sheet.frame.columns)
     options = checked_options(options or _options(sheet, by))
     (case, cases), (expert, experts) = _names(sheet, "case"), _names(sheet, "expert")
@@ -94,7 +94,10 @@ def read_ratings(
             f"{_MOST_EXPERTS:,} experts, and {_MOST_CELLS:,} for the two multiplied."
         )
     if len(methods) > _MOST_METHODS or len(by) > MOST_BY:
-        raise InputError(f"The limits are {_MOST_METHODS} methods, and {MOST_BY} columns in --by.")
+        raise InputError(
+            f"The limits are {_MOST_METHODS} methods, and {MOST_BY} columns in --by. Score them "
+            "in parts."
+        )
     rows = _Rows(cases, experts, case, expert, item)
 
     def labels(name: str, among: Sequence[str], hint: str = "") -> FloatArray:
@@ -183,7 +186,9 @@ def _sittings(
 
     opening = (number == 1) & ~retest
     if not opening.any():
-        raise InputError("No row is of round 1 and not a retest.")
+        raise InputError(
+            "No row is of round 1 and not a retest. Check the columns round and retest."
+        )
     first, voted = sitting(opening), sitting(~retest)
     rows.refuse(
         opening & (np.abs(said.answer - first.answer[rows.case, rows.expert]) > 0),
@@ -201,7 +206,9 @@ def _options(sheet: Sheet, others: Sequence[str]) -> list[str]:
             found[when][option] = name.strip()[len(when) :].strip(" _")
     for when, other in (("pre", "post"), ("post", "pre")):
         if lone := sorted(found[when].keys() - found[other].keys()):
-            raise InputError(f"The table has '{when}_{lone[0]}' and no '{other}_{lone[0]}'.")
+            raise InputError(
+                f"The table has '{when}_{lone[0]}' and no '{other}_{lone[0]}'. Add it."
+            )
     if len(found["pre"]) < 2:
         raise InputError(
             "The table needs the columns pre_<option> and post_<option> for each of two or more "

@@ -53,11 +53,17 @@ def import_workbooks(study: Study, paths: Sequence[Path]) -> tuple[int, int]:
             for where, key, sent in _filled(path):
                 try:
                     if key not in steps:
-                        raise InputError(f"Its {_KEY} cell is changed, or is of another study.")
+                        raise InputError(
+                            f"Its {_KEY} cell is changed, or is of another study. Restore it "
+                            "from the exported file."
+                        )
                     if key in seen:
-                        raise InputError("It is a copy of another row.")
+                        raise InputError("It is a copy of another row. Delete it.")
                     if (step := steps[key]).expert not in active:
-                        raise InputError(f"The link of {step.expert!r} is revoked.")
+                        raise InputError(
+                            f"The link of {step.expert!r} is revoked. Leave it out, or run "
+                            "`panel link`."
+                        )
                     seen.add(key)
                     fields = fields_of(step.kind, study.design)
                     if fields and not any(sent.get(field.name) for field in fields):
@@ -67,7 +73,9 @@ def import_workbooks(study: Study, paths: Sequence[Path]) -> tuple[int, int]:
                 except InputError as error:
                     raise InputError(f"{path}, {where}: {error} Nothing was imported.") from None
             if not seen:
-                raise InputError(f"{path} is not a workbook that `panel export` wrote.")
+                raise InputError(
+                    f"{path} is not a workbook that `panel export` wrote. Leave it out."
+                )
     return locked, blank
 
 
@@ -144,7 +152,10 @@ def _shown(view: View) -> list[tuple[str, str]]:
 def _filled(path: Path) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Each row's place, its step's key, and its cells by field."""
     if path.is_file() and path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path} is over {_MOST_BYTES // 10**6} MB: it is no panel's workbook.")
+        raise InputError(
+            f"{path} is over {_MOST_BYTES // 10**6} MB: it is no panel's workbook. Give one that "
+            "`panel export` wrote."
+        )
     with book_at(path) as book:
         sheets = {
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()

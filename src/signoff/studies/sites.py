@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
-from signoff.base.errors import InputError, listed
+from signoff.base.errors import NO_ROWS, InputError, listed
 from signoff.base.records import FEWEST_NAMED
 from signoff.explanations.dictionary import entries_for
 from signoff.explanations.features import Feature, as_input, as_matrix
@@ -119,7 +119,7 @@ def read_sites(
     sheets = [Sheet.read(each, named.outcomes or (), encoding, None) for each in tables]
     first = sheets[0]
     if not all(len(each.frame) for each in sheets):
-        raise InputError("A table has a header but no rows.")
+        raise InputError(NO_ROWS)
     outcomes = split_names(
         named.outcomes or [n for n in OUTCOMES if first.own(n)], first.frame.columns
     )

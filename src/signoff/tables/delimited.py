@@ -45,7 +45,7 @@ def open_delimited(path: Path, wanted: Sequence[str], encoding: str | None, gzip
     except UnicodeError:
         raise InputError(_undecodable(path)) from None
     if not text.strip():
-        raise InputError(f"{path} is empty.")
+        raise InputError(f"{path} is empty. Export it again.")
 
     _, separator, header, lines = max(_layout(text, each, wanted) for each in _SEPARATORS)
     names = checked_names(header)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from signoff.base.arrays import BoolArray, FloatArray, IntArray
-from signoff.base.errors import InputError, counted
+from signoff.base.errors import NO_ROWS, InputError, counted
 from signoff.tables.cells import Column, join_columns, parse_column
 from signoff.tables.intake import Intake, without
 from signoff.tables.joining import Link, Lookup, Unmatched
@@ -59,7 +59,10 @@ def gather(
         rolled = roll_up(source, scores, stays, event, progress)
         check_event_times(rolled, stays, event)
         if np.isnan(rolled.first).all():
-            raise InputError(f"Column {roles.output!r} holds no number in any row with a time.")
+            raise InputError(
+                f"Column {roles.output!r} holds no number in any row with a time. Check --score "
+                "and --time."
+            )
         outcomes = _in_window(outcomes, event, rolled.moment, stays.window)
         columns, _ = _read_columns(rolled.source, roles, (), no_progress)
         found = Gathered(columns, outcomes, rolled=rolled, scores=len(scores))
@@ -221,4 +224,4 @@ def _read_columns(
 
 def _check_rows(count: int) -> None:
     if count == 0:
-        raise InputError("The table has a header but no rows.")
+        raise InputError(NO_ROWS)

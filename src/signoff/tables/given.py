@@ -47,7 +47,10 @@ def roles_from(export: Export, **given: Any) -> Roles:
     if (given.get("probability") is None) == (given.get("score") is None):
         raise InputError("Name the model's column with either --probability or --score.")
     if options.get("lower_is_worse") and given.get("score") is None:
-        raise InputError("--lower-is-worse describes a --score, not a --probability.")
+        raise InputError(
+            "--lower-is-worse describes a --score, not a --probability. Leave it out, or use "
+            "--score."
+        )
     exclude = []
     for column, value in pairs_in(options.get("exclude")):
         if column is None:

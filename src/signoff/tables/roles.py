@@ -144,7 +144,10 @@ def _check_distinct(roles: Roles) -> None:
     personal = ("outcome", "event_time", "patient", "encounter")
     for name in roles.by:
         if seen.get(name) in personal:
-            raise InputError(f"Column {name!r} is {option(seen[name])}, so it cannot make groups.")
+            raise InputError(
+                f"Column {name!r} is {option(seen[name])}, so it cannot make groups. Choose "
+                "another."
+            )
     for each in roles.intake.exclude:
         if seen.get(each.column) in personal:
             raise InputError(

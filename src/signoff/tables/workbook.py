@@ -85,7 +85,7 @@ def _open(book: fastexcel.ExcelReader, wanted: Sequence[str], sheet: str | None)
     }
     headers = {name: header_index(rows, wanted) for name, rows in tops.items() if rows}
     if not headers:
-        raise InputError("The workbook is empty.")
+        raise InputError("The workbook is empty. Export it again.")
     most = max(held for _, held in headers.values())
     best = [name for name, (_, held) in headers.items() if held == most]
     if most and len(best) > 1:
