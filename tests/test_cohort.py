@@ -182,6 +182,7 @@ def test_discharge_codes_only_add_marked_columns(real_data):
     roles = {"outcome": "died", "probability": "risk", "patient": "patient_id", "trees": 2}
     left_out = signoff.audit(rows, **roles).results.table.columns_left_out
     assert set(coded.results.coded) <= set(left_out)
+    assert "at discharge" in left_out["period"]
     assert coded.table["diabetes"].null_count() == 140
     codes = plain_icu.table(demo("mimic-iv"), "diagnoses_icd")
     failing = codes.filter(pl.col("icd_code").str.contains("^(428|I50)"))["hadm_id"].implode()

@@ -292,6 +292,8 @@ def _choose_features(
             unused[name] = "is another outcome; name it in --features if it is known in time"
         elif roles.features is None and name_key(name).endswith("_discharge_coded"):
             unused[name] = "is from discharge codes; name it in --features if it is known in time"
+        elif roles.features is None and name == "period" and {"database", "saps2"} <= {*kinds}:
+            unused[name] = "is a cohort's period, which may be known only at discharge"
         elif kind not in _NOT_A_FEATURE:
             features[name] = kind
         elif roles.features is not None and kind != "empty":
